@@ -1,0 +1,62 @@
+// Generated from schema/directives.graphql by `npm run codegen`. Do not edit.
+export const directiveSdl: string = `enum CachedScope {
+  "One copy for all viewers."
+  PUBLIC
+  "One copy per viewer, and none for anonymous callers."
+  PRIVATE
+}
+
+"Keeps the result in process memory and in Redis until it expires or a mutation invalidates it. Durations are in seconds."
+directive @cached(
+  "0 turns caching off for this field."
+  ttl: Float!
+  "Up to this much is added to ttl at random. Default: ttl / 10."
+  jitter: Float
+  "Omitted: one copy per viewer, and one for all anonymous callers."
+  scope: CachedScope
+  "After ttl, serve the old value this long while one caller refreshes it."
+  swr: Float
+  "After ttl, serve the old value this long if the origin fails."
+  staleIfError: Float
+  "The ttl of a null result. Default: the smaller of ttl and 30."
+  nullTtl: Float
+  "A read near expiry rebuilds the entry in the background."
+  refreshAhead: Boolean
+  "Templates that replace the list tag."
+  tags: [String!]
+  "A template that stands for the parent in the entry's key."
+  key: String
+) repeatable on FIELD_DEFINITION | OBJECT
+
+"With @cached, one load serves the whole fleet. Alone, it merges one viewer's identical concurrent calls."
+directive @singleFlight(
+  "Seconds to wait for another caller's load before ORIGIN_OVERLOADED. Default: 10."
+  wait: Float
+) on FIELD_DEFINITION
+
+"Runs the resolver under a distributed lock."
+directive @locked(
+  "A template, such as stock:{args.productId}."
+  key: String!
+  "Seconds to wait for the lock before LOCK_TIMEOUT. Default: 5."
+  wait: Float
+  "Seconds for which the lock outlives a holder that dies. Default: 30."
+  lease: Float
+) on FIELD_DEFINITION
+
+"Adds tags to those inferred for a mutation."
+directive @invalidates(
+  "Templates, such as Product:{args.id}."
+  tags: [String!]!
+  "Seconds until the second delete. Default: 1."
+  delay: Float
+) on FIELD_DEFINITION
+
+"Answers null, without calling the resolver, for an id that does not exist."
+directive @bloom(
+  "The type whose filter is asked."
+  type: String!
+  "A template that gives the id, such as {args.id}."
+  key: String!
+) on FIELD_DEFINITION
+`;
