@@ -1,0 +1,79 @@
+import { execFile, execFileSync } from 'node:child_process';
+import { chown, realpath } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { LOOPBACK, onFreePort } from './ports';
+import { requireProgram } from './programs';
+import { startServerProcess } from './serverProcess';
+import { createWorkspace, orCleanUp } from './workspace';
+
+export interface PostgresOptions {
+  /** Server settings, such as `{ wal_level: 'logical' }`. */
+  settings?: Record<string, string>;
+}
+
+export interface TestPostgres {
+  /** Connects to an empty database as its superuser. */
+  url: string;
+  port: number;
+  /** Ends the server and deletes its data. Safe to call twice. */
+  stop(): Promise<void>;
+  /** Drops every connection and starts again, with the same port and data. */
+  restart(): Promise<void>;
+}
+
+const DEFAULT_SETTINGS = { listen_addresses: LOOPBACK, unix_socket_directories: '', fsync: 'off' };
+
+export async function startPostgres({ settings = {} }: PostgresOptions = {}): Promise<TestPostgres> {
+  const program = await realpath(requireProgram('postgres'));
+  const owner = unprivilegedOwner();
+  // After SIGKILL, PostgreSQL would leave its shared memory behind.
+  const workspace = createWorkspace('postgres', 'QUIT');
+  const { dir } = workspace;
+  const processOptions = { ...owner, cwd: dir, env: { PATH: process.env.PATH, LC_ALL: 'C' } };
+  const flags = Object.entries({ ...DEFAULT_SETTINGS, ...settings }).map(
+    ([key, value]) => `--${key}=${value}`,
+  );
+
+  const createDatabase = async () => {
+    if (owner) await chown(dir, owner.uid, owner.gid);
+    const args = ['-D', dir, '--username=postgres', '--auth=trust', '--encoding=UTF8', '--no-sync'];
+    const initdb = promisify(execFile)(join(dirname(program), 'initdb'), args, processOptions);
+    workspace.adopt(initdb.child);
+    await initdb;
+  };
+  const launch = (port: number) =>
+    startServerProcess(workspace, {
+      ...processOptions,
+      program,
+      args: ['-D', dir, '-p', String(port), ...flags],
+      ready: /ready to accept connections/,
+    });
+  const started = await orCleanUp(
+    async () => {
+      await createDatabase();
+      return onFreePort(async (port) => ({ port, server: await launch(port) }));
+    },
+    () => workspace.remove(),
+  );
+  const { port } = started;
+  let { server } = started;
+
+  return {
+    url: `postgres://postgres@${LOOPBACK}:${port}/postgres`,
+    port,
+    stop: () => workspace.remove(),
+    async restart() {
+      await server.end('SIGINT');
+      server = await launch(port);
+    },
+  };
+}
+
+/** PostgreSQL refuses to run as root. Builds that come without a package manager bring no user of their own. */
+function unprivilegedOwner(): { uid: number; gid: number } | undefined {
+  if (process.getuid?.() !== 0) return undefined;
+  const id = (flag: string) =>
+    Number(execFileSync('/bin/sh', ['-c', `id ${flag} postgres || id ${flag} nobody`], { stdio: 'pipe' }));
+  return { uid: id('-u'), gid: id('-g') };
+}
