@@ -9,8 +9,6 @@ import { createWorkspace, orCleanUp } from './workspace';
 export interface RedisOptions {
   /** Arguments for redis-server. They override the defaults, under which nothing is saved to disk. */
   args?: string[];
-  /** The text of its configuration file, for what cannot be an argument. */
-  config?: string;
 }
 
 export interface TestRedis {
@@ -30,9 +28,10 @@ export interface TestRedis {
   thaw(): void;
 }
 
-export async function startRedis({ args = [], config = '' }: RedisOptions = {}): Promise<TestRedis> {
+export async function startRedis({ args = [] }: RedisOptions = {}): Promise<TestRedis> {
   const program = requireProgram('redis-server');
   const workspace = createWorkspace('redis');
+  // A sentinel refuses to start without a file to keep its state in.
   const configFile = join(workspace.dir, 'redis.conf');
   const launch = (port: number) =>
     startServerProcess(workspace, {
@@ -44,7 +43,7 @@ export async function startRedis({ args = [], config = '' }: RedisOptions = {}):
   const started = await orCleanUp(
     () =>
       onFreePort(async (port) => {
-        await writeFile(configFile, config);
+        await writeFile(configFile, '');
         return { port, server: await launch(port) };
       }),
     () => workspace.remove(),

@@ -1,0 +1,2 @@
+export { startCluster, type ClusterOptions, type TestCluster } from './redisCluster';
+export { startSentinel, type TestSentinel } from './redisSentinel';
