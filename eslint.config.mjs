@@ -1,0 +1,96 @@
+import js from '@eslint/js';
+import { defineConfig, globalIgnores } from 'eslint/config';
+import tseslint from 'typescript-eslint';
+import { layersRule } from './scripts/layersRule.js';
+
+export default defineConfig(
+  globalIgnores(['dist', 'coverage', '**/*.generated.ts']),
+  { linterOptions: { reportUnusedDisableDirectives: 'error' } },
+  js.configs.recommended,
+  { rules: { eqeqeq: ['error', 'always', { null: 'ignore' }] } },
+  {
+    files: ['**/*.js'],
+    languageOptions: {
+      sourceType: 'commonjs',
+      globals: { __dirname: 'readonly', console: 'readonly', process: 'readonly' },
+    },
+  },
+  {
+    files: ['**/*.ts'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    // This project also takes in src/ and examples/, so the compiler runs once.
+    languageOptions: {
+      parserOptions: { project: 'test/tsconfig.json', tsconfigRootDir: import.meta.dirname },
+    },
+    rules: {
+      '@typescript-eslint/consistent-type-imports': ['error', { fixStyle: 'inline-type-imports' }],
+      '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+      // Inside `try`, a promise that is returned unawaited escapes `catch` and outlives `finally`.
+      '@typescript-eslint/return-await': ['error', 'error-handling-correctness-only'],
+      '@typescript-eslint/switch-exhaustiveness-check': [
+        'error',
+        { considerDefaultExhaustiveForUnions: true },
+      ],
+      // An `async` function with no `await` is how a synchronous store meets an asynchronous contract.
+      '@typescript-eslint/require-await': 'off',
+    },
+  },
+  {
+    files: ['src/**/*.ts', 'examples/**/*.ts'],
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/no-deprecated': 'error',
+    },
+  },
+  {
+    files: ['src/**/*.ts'],
+    plugins: { breakwater: { rules: { layers: layersRule } } },
+    rules: {
+      'breakwater/layers': [
+        'error',
+        {
+          root: `${import.meta.dirname}/src`,
+          // An area imports only from the rows above its own. Files directly in src/ come after the last row.
+          rows: [
+            ['support'],
+            ['store'],
+            ['invalidation', 'lock'],
+            ['bloom', 'cache'],
+            ['directives'],
+            ['apollo', 'federation'],
+            ['changes', 'observe'],
+            ['gateway', 'cli'],
+          ],
+          onlyIn: { ioredis: 'store/redis' },
+          notAbove: { graphql: 'directives', '@graphql-tools': 'directives', '@apollo': 'directives' },
+        },
+      ],
+    },
+  },
+  {
+    // Tests pass wrong values on purpose and read untyped responses. The rules on promises stay.
+    files: ['test/**/*.ts', 'bench/**/*.ts'],
+    rules: {
+      '@typescript-eslint/no-explicit-any': 'off',
+      '@typescript-eslint/no-unsafe-argument': 'off',
+      '@typescript-eslint/no-unsafe-assignment': 'off',
+      '@typescript-eslint/no-unsafe-call': 'off',
+      '@typescript-eslint/no-unsafe-member-access': 'off',
+      '@typescript-eslint/no-unsafe-return': 'off',
+      '@typescript-eslint/unbound-method': 'off',
+    },
+  },
+  {
+    files: ['test/**/*.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            'MemberExpression[object.name=/^(describe|it|test)$/][property.name=/^(only|skip|todo)$/]',
+          message: 'Every test runs. To run a few, use `npx jest <path> -t <name>`.',
+        },
+      ],
+    },
+  },
+);
