@@ -1,0 +1,74 @@
+import { requireViewer } from '../auth';
+import type { Context } from '../context';
+import { deleteCartItem, findCart, putCartItem } from '../data/carts';
+import { placeOrder } from '../data/orders';
+import { deleteProduct, insertProduct, updateProduct } from '../data/products';
+import { insertReview } from '../data/reviews';
+import { badInput, checkRange, checkText, notFound, rowId } from '../input';
+import type { MutationResolvers } from './types.generated';
+
+// The highest price times the highest quantity still fits in a GraphQL Int.
+const MAX_PRICE_CENTS = 10_000_000;
+const MAX_QUANTITY = 100;
+
+const checkName = (name: string): string => checkText('name', name, 200);
+const checkPrice = (cents: number): number => checkRange('priceCents', cents, 0, MAX_PRICE_CENTS);
+const checkStock = (stock: number): number => checkRange('stock', stock, 0, 1_000_000);
+
+async function checkCategory(id: string, { loaders }: Context): Promise<number> {
+  const category = (await loaders.category.load(rowId(id))) ?? notFound('category', id);
+  return category.id;
+}
+
+export const Mutation: MutationResolvers = {
+  createProduct: async (_, { input }, context) =>
+    insertProduct(context.database, {
+      name: checkName(input.name),
+      priceCents: checkPrice(input.priceCents),
+      stock: checkStock(input.stock),
+      categoryId: await checkCategory(input.categoryId, context),
+    }),
+
+  updateProduct: async (_, { id, input }, context) => {
+    const product = await updateProduct(context.database, rowId(id), {
+      name: input.name == null ? undefined : checkName(input.name),
+      priceCents: input.priceCents == null ? undefined : checkPrice(input.priceCents),
+      stock: input.stock == null ? undefined : checkStock(input.stock),
+      categoryId: input.categoryId == null ? undefined : await checkCategory(input.categoryId, context),
+    });
+    return product ?? notFound('product', id);
+  },
+
+  deleteProduct: async (_, { id }, { database }) =>
+    (await deleteProduct(database, rowId(id))) ?? notFound('product', id),
+
+  addReview: async (_, { productId, input }, context) => {
+    const review = await insertReview(context.database, {
+      productId: rowId(productId),
+      author: requireViewer(context),
+      rating: checkRange('rating', input.rating, 1, 5),
+      body: checkText('body', input.body, 2000),
+    });
+    return review ?? notFound('product', productId);
+  },
+
+  setCartQuantity: async (_, { productId, quantity }, context) => {
+    const { database } = context;
+    const viewer = requireViewer(context);
+    checkRange('quantity', quantity, 0, MAX_QUANTITY);
+    if (quantity === 0) await deleteCartItem(database, viewer, rowId(productId));
+    else if (!(await putCartItem(database, viewer, rowId(productId), quantity)))
+      notFound('product', productId);
+    return findCart(database, viewer);
+  },
+
+  // A read, a check and a write: without @locked, two buyers would both see the last item.
+  buy: async (_, { productId, quantity }, context) => {
+    checkRange('quantity', quantity, 1, MAX_QUANTITY);
+    const product = (await context.loaders.product.load(rowId(productId))) ?? notFound('product', productId);
+    if (product.stock < quantity) {
+      throw badInput(`Not enough stock: asked for ${quantity}, with ${product.stock} left.`);
+    }
+    return placeOrder(context.database, requireViewer(context), product, quantity);
+  },
+};
