@@ -1,0 +1,51 @@
+import type { Position } from './logStore';
+
+export interface Stored {
+  readonly text: string;
+  readonly remainingMs: number;
+}
+
+export interface Claim {
+  readonly key: string;
+  readonly token: string;
+  /** The stamp that this claimant's load would carry. */
+  readonly stamp: Position;
+  /** A holder stamped below this is loading a value already invalidated, and may be displaced. */
+  readonly outdatedBelow: number;
+  /** The holder that this claimant has been waiting for, or ''. */
+  readonly awaited: string;
+}
+
+export type ClaimReply = { readonly stored: Stored | undefined } & (
+  | { readonly kind: 'won' }
+  | { readonly kind: 'held'; readonly holder: string }
+  /** The awaited holder has finished, and left its result for its waiters. */
+  | { readonly kind: 'handed'; readonly text: string }
+);
+
+/** The end of a load: store it, hand it to those who wait for the claim, or both, or neither. */
+export interface Write {
+  readonly key: string;
+  /** '' when there is nothing to store or hand over. */
+  readonly text: string;
+  /** 0: do not store it. */
+  readonly ttlMs: number;
+  /** Nulls have a cap of their own, past which they are not stored. */
+  readonly isNull: boolean;
+  /** The claim to release, or ''. */
+  readonly token: string;
+}
+
+/** L2. Calls take batches and answer in the same order. */
+export interface EntryStore {
+  read(keys: readonly string[]): Promise<(Stored | undefined)[]>;
+  write(writes: readonly Write[]): Promise<void>;
+  /** Reads the entry in the same step, so a winner sees what the last holder stored. */
+  claim(claims: readonly Claim[]): Promise<ClaimReply[]>;
+  renew(claims: readonly Pick<Claim, 'key' | 'token'>[]): Promise<void>;
+}
+
+/** A dead rebuilder is replaced after this long. */
+export const CLAIM_LEASE_MS = 2000;
+/** How often one flight may be displaced, which bounds the origin's load under a busy writer. */
+export const MAX_DISPLACEMENTS = 2;

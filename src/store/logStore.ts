@@ -1,0 +1,63 @@
+/** A place in the log. Sequence numbers compare only within one epoch. */
+export interface Position {
+  readonly epoch: string;
+  readonly seq: number;
+}
+
+export interface LogRecord {
+  readonly seq: number;
+  readonly tags: readonly string[];
+  /** The member that waits for acknowledgements, or '' if none does. */
+  readonly writer: string;
+}
+
+/** A delete that the store appends when it falls due, whoever scheduled it. */
+export interface PendingDelete {
+  readonly id: string;
+  readonly tags: readonly string[];
+  /** Above 0: once run, it is run a second time this much later. */
+  readonly repeatMs: number;
+}
+
+export interface Member {
+  readonly id: string;
+  /** Changes whenever the member renews its lease. */
+  readonly beat: number;
+}
+
+/** Everything an instance has to say to the log. It is carried out atomically. */
+export interface Exchange {
+  readonly position: Position;
+  /** Tags to append as one record. */
+  readonly append?: { readonly tags: readonly string[]; readonly awaited: boolean };
+  /** Removed first, so that one delete can be settled and scheduled anew. */
+  readonly settle: readonly PendingDelete[];
+  readonly schedule: readonly { readonly pending: PendingDelete; readonly inMs: number }[];
+  /** Members whose lease has run out. Each is removed only if its beat is unchanged. */
+  readonly reap: readonly Member[];
+  readonly leave: boolean;
+}
+
+export interface ExchangeReply {
+  readonly epoch: string;
+  readonly head: number;
+  /** The sequence number of the appended record, or 0. */
+  readonly appended: number;
+  /** Records after the caller's position, oldest first. Trimmed ones are missing. */
+  readonly records: readonly LogRecord[];
+  /** Whether the records reach the head. Only then was the caller's lease renewed. */
+  readonly complete: boolean;
+  /** The other members, any of which may hold a lease. */
+  readonly members: readonly Member[];
+}
+
+export interface LogStore {
+  readonly leaseMs: number;
+  exchange(exchange: Exchange): Promise<ExchangeReply>;
+  /** Best effort: a lost acknowledgement costs the writer one lease. */
+  acknowledge(writer: string, position: Position): void;
+}
+
+export const LEASE_MS = 1000;
+export const MAX_LOG_RECORDS = 100_000;
+export const RECORDS_PER_PAGE = 1000;

@@ -1,0 +1,110 @@
+import { LRUCache } from 'lru-cache';
+import type { Clock } from '../../support/clock';
+import { CLAIM_LEASE_MS, MAX_DISPLACEMENTS } from '../entryStore';
+import type { Claim, ClaimReply, EntryStore, Stored, Write } from '../entryStore';
+import type { Position } from '../logStore';
+
+interface Slot {
+  text: string;
+  untilMs: number;
+}
+
+interface Holder {
+  token: string;
+  stamp: Position;
+  displacements: number;
+  awaited: boolean;
+  untilMs: number;
+}
+
+export interface MemoryLimits {
+  maxBytes: number;
+  maxNulls: number;
+}
+
+const SLOT_OVERHEAD_BYTES = 200;
+
+export class MemoryEntries implements EntryStore {
+  private readonly values: LRUCache<string, Slot>;
+  private readonly nulls: LRUCache<string, Slot>;
+  private readonly holders = new Map<string, Holder>();
+
+  constructor(
+    private readonly clock: Clock,
+    limits: MemoryLimits,
+    private readonly announce: (key: string) => void,
+  ) {
+    this.values = new LRUCache({
+      maxSize: limits.maxBytes,
+      sizeCalculation: (slot) => slot.text.length + SLOT_OVERHEAD_BYTES,
+    });
+    this.nulls = new LRUCache({ maxSize: limits.maxNulls, sizeCalculation: () => 1 });
+  }
+
+  read(keys: readonly string[]): Promise<(Stored | undefined)[]> {
+    return Promise.resolve(keys.map((key) => this.find(key)));
+  }
+
+  write(writes: readonly Write[]): Promise<void> {
+    const nowMs = this.clock.now();
+    for (const { key, text, ttlMs, isNull, token } of writes) {
+      if (ttlMs > 0) {
+        (isNull ? this.values : this.nulls).delete(key);
+        (isNull ? this.nulls : this.values).set(key, { text, untilMs: nowMs + ttlMs });
+      }
+      const holder = this.holders.get(key);
+      if (holder?.token !== token) continue;
+      this.holders.delete(key);
+      if (!holder.awaited) continue;
+      if (text !== '') this.values.set(`${key} ${token}`, { text, untilMs: nowMs + CLAIM_LEASE_MS });
+      this.announce(key);
+    }
+    return Promise.resolve();
+  }
+
+  claim(claims: readonly Claim[]): Promise<ClaimReply[]> {
+    return Promise.resolve(claims.map((claim) => this.claimOne(claim)));
+  }
+
+  renew(claims: readonly Pick<Claim, 'key' | 'token'>[]): Promise<void> {
+    for (const { key, token } of claims) {
+      const holder = this.holderOf(key);
+      if (holder?.token === token) holder.untilMs = this.clock.now() + CLAIM_LEASE_MS;
+    }
+    return Promise.resolve();
+  }
+
+  private claimOne({ key, token, stamp, outdatedBelow, awaited }: Claim): ClaimReply {
+    const stored = this.find(key);
+    const handed = this.find(`${key} ${awaited}`);
+    if (handed) return { kind: 'handed', stored, text: handed.text };
+
+    const holder = this.holderOf(key);
+    if (holder) {
+      const outdated = holder.stamp.epoch !== stamp.epoch || holder.stamp.seq < outdatedBelow;
+      if (!outdated || holder.displacements >= MAX_DISPLACEMENTS) {
+        holder.awaited = true;
+        return { kind: 'held', stored, holder: holder.token };
+      }
+    }
+    this.holders.set(key, {
+      token,
+      stamp,
+      displacements: holder ? holder.displacements + 1 : 0,
+      awaited: holder?.awaited ?? false,
+      untilMs: this.clock.now() + CLAIM_LEASE_MS,
+    });
+    return { kind: 'won', stored };
+  }
+
+  private holderOf(key: string): Holder | undefined {
+    const holder = this.holders.get(key);
+    return holder && holder.untilMs > this.clock.now() ? holder : undefined;
+  }
+
+  private find(key: string): Stored | undefined {
+    const slot = this.values.get(key) ?? this.nulls.get(key);
+    const remainingMs = slot ? slot.untilMs - this.clock.now() : 0;
+    return slot && remainingMs > 0 ? { text: slot.text, remainingMs } : undefined;
+  }
+}

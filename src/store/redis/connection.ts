@@ -1,0 +1,146 @@
+import { every, systemClock } from '../../support/clock';
+import type { Cancel } from '../../support/clock';
+import { messageOf } from '../../support/errors';
+import { createClient } from './createClient';
+import type { Client } from './createClient';
+import type { RedisTarget } from './redisTarget';
+import type { Script } from './script';
+
+/** Deadlines count ticks, not time: a stall of this process costs one tick, and is not blamed on Redis. */
+const TICK_MS = 100;
+const REPLY_TICKS = 6;
+const CONNECT_TICKS = 30;
+const RECONNECT_MS = 100;
+
+/** Refusals that another node would not give. */
+const WRONG_NODE = /^(READONLY|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|MOVED|NOAUTH)/;
+
+interface Call {
+  dueTick: number;
+  reject: (error: unknown) => void;
+}
+
+/**
+ * A connection that fails fast. One that breaks or falls silent is dropped, with every call on it, and
+ * calls are refused until a new one is ready, so an outage delays only those who were already waiting.
+ */
+export class Connection {
+  readonly isCluster: boolean;
+  private client: Client | undefined;
+  private ready = false;
+  private closed = false;
+  private lastError: unknown = new Error('Not connected yet');
+  private readonly calls = new Set<Call>();
+  private ticks = 0;
+  private stopTicking: Cancel | undefined;
+  private cancelReconnect: Cancel | undefined;
+
+  constructor(
+    private readonly target: RedisTarget,
+    private readonly prepare?: (client: Client) => Promise<unknown>,
+  ) {
+    this.isCluster = 'cluster' in target;
+  }
+
+  /** Rejects with the reason if the first attempt fails. Later attempts follow by themselves. */
+  open(): Promise<void> {
+    this.stopTicking = every(systemClock, TICK_MS, () => {
+      this.tick();
+    });
+    return this.connect();
+  }
+
+  run(script: Script, keys: readonly string[], args: readonly (string | number)[]): Promise<unknown> {
+    return this.call((client) =>
+      client.evalsha(script.sha, keys.length, [...keys, ...args] as never).catch((error: unknown) => {
+        if (!messageOf(error).startsWith('NOSCRIPT')) throw error;
+        return client.eval(script.lua, keys.length, [...keys, ...args] as never);
+      }),
+    );
+  }
+
+  call<T>(send: (client: Client) => Promise<T>): Promise<T> {
+    const { client } = this;
+    if (!client || !this.ready) {
+      return Promise.reject(new Error(messageOf(this.lastError), { cause: this.lastError }));
+    }
+    return this.track(client, send(client), REPLY_TICKS);
+  }
+
+  /** Replaces a connection that its owner found to be of no use. */
+  reset(reason: Error): void {
+    if (this.client && this.ready) this.drop(this.client, reason);
+  }
+
+  close(): void {
+    this.closed = true;
+    this.stopTicking?.();
+    this.cancelReconnect?.();
+    if (this.client) this.drop(this.client, new Error('Breakwater was closed'));
+  }
+
+  private async connect(): Promise<void> {
+    const client = createClient(this.target);
+    this.client = client;
+    // The event has the cause. A failed SELECT shows nowhere else, and would leave us in database 0.
+    client.on('error', (error: Error & { lastNodeError?: Error }) => {
+      this.drop(client, error.lastNodeError ?? error);
+    });
+    client.on('end', () => {
+      this.drop(client, new Error('The connection to Redis was closed'));
+    });
+    try {
+      await this.track(
+        client,
+        client.connect().then(() => this.prepare?.(client)),
+        CONNECT_TICKS,
+      );
+    } catch (error) {
+      this.drop(client, error);
+      throw error;
+    }
+    this.ready = this.client === client;
+  }
+
+  private track<T>(client: Client, reply: Promise<T>, ticks: number): Promise<T> {
+    return new Promise((resolve, reject: (error: unknown) => void) => {
+      const call = { dueTick: this.ticks + ticks, reject };
+      this.calls.add(call);
+      reply.then(
+        (value) => {
+          this.calls.delete(call);
+          resolve(value);
+        },
+        (error: Error) => {
+          const refused = error.name === 'ReplyError' && !WRONG_NODE.test(messageOf(error));
+          if (!refused) this.drop(client, error);
+          this.calls.delete(call);
+          reject(error);
+        },
+      );
+    });
+  }
+
+  private tick(): void {
+    this.ticks++;
+    const [oldest] = this.calls;
+    if (oldest && this.client && oldest.dueTick <= this.ticks) {
+      this.drop(this.client, new Error('Redis did not answer in time'));
+    }
+  }
+
+  private drop(client: Client, reason: unknown): void {
+    if (this.client !== client) return;
+    this.client = undefined;
+    this.ready = false;
+    this.lastError = reason;
+    for (const call of this.calls) call.reject(reason);
+    this.calls.clear();
+    client.disconnect();
+    if (this.closed) return;
+    // Not a background timer: while connected the socket keeps the process alive, and so must an outage.
+    this.cancelReconnect = systemClock.after(RECONNECT_MS * (1 + Math.random()), () => {
+      this.connect().catch(() => undefined);
+    });
+  }
+}

@@ -1,0 +1,62 @@
+import { Cluster, Redis } from 'ioredis';
+import type { RedisTarget } from './redisTarget';
+
+export type Client = Redis | Cluster;
+
+/** A silent sentinel or seed node is passed over after this long. */
+const DISCOVERY_TIMEOUT_MS = 500;
+
+/**
+ * A client for one life of a connection. It never queues, retries or reconnects: by default ioredis holds
+ * a command through an outage, and runs it twice when its reply was lost.
+ */
+export function createClient(target: RedisTarget): Client {
+  const { username, password } = target;
+  const tls = target.tls === true ? {} : target.tls || undefined;
+  const node = {
+    ...definedOf({ username, password, tls }),
+    maxRetriesPerRequest: 0,
+    autoResendUnfulfilledCommands: false,
+    disableClientInfo: true,
+    disconnectTimeout: 0,
+    connectionName: 'breakwater',
+  };
+  const oneLife = { lazyConnect: true, enableOfflineQueue: false };
+
+  if ('cluster' in target) {
+    return new Cluster(target.cluster, {
+      ...oneLife,
+      redisOptions: node,
+      clusterRetryStrategy: null,
+      enableReadyCheck: false,
+      retryDelayOnFailover: 0,
+      retryDelayOnClusterDown: 0,
+      retryDelayOnTryAgain: 20,
+      slotsRefreshTimeout: DISCOVERY_TIMEOUT_MS,
+      // Certificates name hosts, so a host must not be replaced by its address.
+      dnsLookup: (host, found) => {
+        found(null, host);
+      },
+    });
+  }
+
+  const options = { ...node, ...oneLife, ...definedOf({ db: target.db }), retryStrategy: null };
+  if ('url' in target) return new Redis(target.url, options);
+  return new Redis({
+    ...options,
+    ...definedOf({ sentinelUsername: target.sentinelUsername, sentinelPassword: target.sentinelPassword }),
+    ...(tls && { enableTLSForSentinelMode: true, sentinelTLS: tls }),
+    // Copied, since ioredis adds the sentinels it discovers to the list.
+    sentinels: [...target.sentinels],
+    name: target.name,
+    failoverDetector: true,
+    sentinelRetryStrategy: () => null,
+    sentinelReconnectStrategy: () => 1000,
+    sentinelCommandTimeout: DISCOVERY_TIMEOUT_MS,
+    connectTimeout: 2 * DISCOVERY_TIMEOUT_MS,
+  });
+}
+
+function definedOf<T extends object>(options: T): Partial<T> {
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Partial<T>;
+}

@@ -1,0 +1,115 @@
+import { messageOf } from '../../support/errors';
+import type { Claim, ClaimReply, EntryStore, Stored, Write } from '../entryStore';
+import type { Connection } from './connection';
+import type { Keys } from './keys';
+import type { Script } from './script';
+import { admitNullsScript } from './scripts/admitNulls';
+import { claimFlightsScript } from './scripts/claimFlights';
+import { readEntriesScript } from './scripts/readEntries';
+import { renewClaimsScript } from './scripts/renewClaims';
+import { releaseClaimsScript, writeEntriesScript } from './scripts/writeEntries';
+
+/** Keeps one script short, since Redis does nothing else while it runs. */
+const ITEMS_PER_CALL = 200;
+
+interface Item {
+  keys: string[];
+  args: (string | number)[];
+}
+
+function storedOf(text: string, remainingMs: number): Stored | undefined {
+  return text !== '' && remainingMs > 0 ? { text, remainingMs } : undefined;
+}
+
+function chunks<T>(items: readonly T[], size: number): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, i) =>
+    items.slice(i * size, (i + 1) * size),
+  );
+}
+
+export class RedisEntries implements EntryStore {
+  constructor(
+    private readonly connection: Connection,
+    private readonly keys: Keys,
+    private readonly maxNulls: number,
+  ) {}
+
+  async read(keys: readonly string[]): Promise<(Stored | undefined)[]> {
+    const items = keys.map((key) => ({ keys: [this.keys.entry(key)], args: [] }));
+    const replies = await this.runEach<[string, number]>(readEntriesScript, items);
+    return replies.map(([text, remainingMs]) => storedOf(text, remainingMs));
+  }
+
+  async write(writes: readonly Write[]): Promise<void> {
+    try {
+      const refused = await this.refusedNulls(writes);
+      const admitted = writes.map((write) => (refused.has(write) ? { ...write, ttlMs: 0 } : write));
+      await this.runWrites(writeEntriesScript, admitted);
+    } catch (error) {
+      if (!messageOf(error).startsWith('OOM')) throw error;
+      await this.runWrites(
+        releaseClaimsScript,
+        writes.map((write) => ({ ...write, ttlMs: 0 })),
+      );
+    }
+  }
+
+  async claim(claims: readonly Claim[]): Promise<ClaimReply[]> {
+    const items = claims.map(({ key, token, stamp, outdatedBelow, awaited }) => ({
+      keys: this.flightKeys(key),
+      args: [token, stamp.epoch, stamp.seq, outdatedBelow, awaited],
+    }));
+    const replies = await this.runEach<[ClaimReply['kind'], string, number, string]>(
+      claimFlightsScript,
+      items,
+    );
+    return replies.map(([kind, text, remainingMs, detail]) => {
+      const stored = storedOf(text, remainingMs);
+      if (kind === 'won') return { kind, stored };
+      return kind === 'held' ? { kind, stored, holder: detail } : { kind, stored, text: detail };
+    });
+  }
+
+  async renew(claims: readonly Pick<Claim, 'key' | 'token'>[]): Promise<void> {
+    const items = claims.map(({ key, token }) => ({ keys: [this.keys.claim(key)], args: [token] }));
+    await this.runEach(renewClaimsScript, items);
+  }
+
+  private async refusedNulls(writes: readonly Write[]): Promise<Set<Write>> {
+    const nulls = writes.filter((write) => write.isNull && write.ttlMs > 0);
+    const replies = await Promise.all(
+      chunks(nulls, ITEMS_PER_CALL).map((chunk) => {
+        const args = chunk.flatMap(({ key, ttlMs }) => [key, Math.ceil(ttlMs)]);
+        return this.connection.run(admitNullsScript, [this.keys.nulls], [this.maxNulls, ...args]);
+      }),
+    );
+    const admitted = replies.flat();
+    return new Set(nulls.filter((_, i) => admitted[i] !== 1));
+  }
+
+  private async runWrites(script: Script, writes: readonly Write[]): Promise<void> {
+    const items = writes
+      .filter(({ ttlMs, token }) => ttlMs > 0 || token !== '')
+      .map(({ key, text, ttlMs, token }) => ({
+        keys: this.flightKeys(key),
+        args: [text, Math.ceil(ttlMs), token, this.keys.broadcast, key],
+      }));
+    await this.runEach(script, items);
+  }
+
+  private flightKeys(key: string): string[] {
+    return [this.keys.entry(key), this.keys.claim(key), this.keys.handover(key)];
+  }
+
+  /** On Cluster each entry has a slot of its own, and so a call of its own. */
+  private async runEach<Reply>(script: Script, items: readonly Item[]): Promise<Reply[]> {
+    const calls = chunks(items, this.connection.isCluster ? 1 : ITEMS_PER_CALL).map((chunk) =>
+      this.connection.run(
+        script,
+        chunk.flatMap((item) => item.keys),
+        chunk.flatMap((item) => item.args),
+      ),
+    );
+    return ((await Promise.all(calls)) as Reply[][]).flat();
+  }
+}

@@ -1,0 +1,70 @@
+import { idSequence } from '../../support/digest';
+import { ignore } from '../../support/promises';
+import { LEASE_MS } from '../logStore';
+import type { Exchange, ExchangeReply, LogStore, PendingDelete, Position } from '../logStore';
+import type { Connection } from './connection';
+import type { Keys } from './keys';
+import { parseTags } from './parseTags';
+import { exchangeScript } from './scripts/exchange';
+import { publishScript } from './scripts/publish';
+
+type Reply = [
+  epoch: string,
+  head: number,
+  appended: number,
+  records: [seq: number, tags: string, writer: string][],
+  complete: number,
+  members: [id: string, beat: number][],
+];
+
+/** Format 1 of a pending delete. Later releases must go on reading it. */
+function encodePending({ id, repeatMs, tags }: PendingDelete): string {
+  return `1|${id}|${Math.ceil(repeatMs)}|${JSON.stringify(tags)}`;
+}
+
+export class RedisLog implements LogStore {
+  readonly leaseMs = LEASE_MS;
+  private readonly nextEpoch = idSequence();
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly keys: Keys,
+    private readonly member: string,
+  ) {}
+
+  async exchange({ position, append, settle, schedule, reap, leave }: Exchange): Promise<ExchangeReply> {
+    const { keys, member } = this;
+    const call = JSON.stringify({
+      member,
+      epoch: position.epoch,
+      seq: position.seq,
+      nextEpoch: this.nextEpoch(),
+      channel: keys.broadcast,
+      tags: append && JSON.stringify(append.tags),
+      writer: append?.awaited ? member : '',
+      settle: settle.map(encodePending),
+      schedule: schedule.map(({ pending, inMs }) => [encodePending(pending), Math.ceil(inMs)]),
+      reap,
+      leave,
+    });
+    const reply = await this.connection.run(exchangeScript, [keys.state, keys.log, keys.pending], [call]);
+    const [epoch, head, appended, records, complete, members] = reply as Reply;
+    return {
+      epoch,
+      head,
+      appended,
+      records: records.map(([seq, tags, writer]) => ({ seq, tags: parseTags(tags), writer })),
+      complete: complete === 1,
+      members: members.map(([id, beat]) => ({ id, beat })),
+    };
+  }
+
+  acknowledge(writer: string, { epoch, seq }: Position): void {
+    if (writer !== this.member)
+      this.send(writer, `acknowledged|${epoch}|${seq}|${this.member}`).catch(ignore);
+  }
+
+  send(member: string, message: string): Promise<unknown> {
+    return this.connection.run(publishScript, [this.keys.state], [this.keys.inbox(member), message]);
+  }
+}

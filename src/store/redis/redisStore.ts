@@ -1,0 +1,51 @@
+import { randomId } from '../../support/digest';
+import type { Store } from '../store';
+import { Connection } from './connection';
+import { Keys } from './keys';
+import { RedisEntries } from './redisEntries';
+import { RedisLocks } from './redisLocks';
+import { RedisLog } from './redisLog';
+import type { RedisTarget } from './redisTarget';
+import { setupMistake } from './setupMistake';
+import { Subscriber } from './subscriber';
+
+export function createRedisStore(target: RedisTarget, namespace: string, maxNulls: number): Store {
+  const member = randomId();
+  const keys = new Keys(namespace);
+  // Apart, so that large entries delay no lease, and a dead Cluster shard takes only its own keys.
+  const [forLog, forEntries, forLocks] = [
+    new Connection(target),
+    new Connection(target),
+    new Connection(target),
+  ];
+  const log = new RedisLog(forLog, keys, member);
+  const subscriber = new Subscriber(target, [keys.broadcast, keys.inbox(member)], (message) =>
+    log.send(member, message),
+  );
+  const parts = [forLog, forEntries, forLocks, subscriber];
+
+  return {
+    log,
+    entries: new RedisEntries(forEntries, keys, maxNulls),
+    locks: new RedisLocks(forLocks, keys),
+    signals: subscriber.signals,
+    async open() {
+      const results = await Promise.allSettled(parts.map((part) => part.open()));
+      // A trial exchange finds what connecting does not: a missing permission, or an old server.
+      const trial = log.exchange({
+        position: { epoch: '', seq: 0 },
+        settle: [],
+        schedule: [],
+        reap: [],
+        leave: true,
+      });
+      for (const result of [...results, ...(await Promise.allSettled([trial]))]) {
+        const mistake = result.status === 'rejected' && setupMistake(result.reason);
+        if (mistake) throw mistake;
+      }
+    },
+    close() {
+      for (const part of parts) part.close();
+    },
+  };
+}

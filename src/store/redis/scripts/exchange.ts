@@ -1,0 +1,100 @@
+import { MAX_LOG_RECORDS, RECORDS_PER_PAGE } from '../../logStore';
+import { script } from '../script';
+
+/** With no instance left, the bookkeeping goes after a week. The next one then starts a new epoch. */
+const IDLE_EXPIRY_MS = 7 * 24 * 3600 * 1000;
+const DUE_PER_CALL = 100;
+
+/**
+ * KEYS: state, log, pending. ARGV: the exchange as JSON.
+ *
+ * Members live in the same hash as the epoch, so that an eviction cannot take one without the other.
+ * `allow-oom`: a full Redis that renewed leases and refused invalidations would leave readers stale.
+ */
+export const exchangeScript = script(`#!lua flags=allow-oom
+local stateKey, logKey, pendingKey = KEYS[1], KEYS[2], KEYS[3]
+local call = cjson.decode(ARGV[1])
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local function int(n) return string.format('%d', n) end
+
+local function holds(key, kind)
+  local found = redis.call('TYPE', key).ok
+  if found ~= kind and found ~= 'none' then redis.call('DEL', key) end
+  return found == kind
+end
+
+local state = {}
+if holds(stateKey, 'hash') then
+  local flat = redis.call('HGETALL', stateKey)
+  for i = 1, #flat, 2 do state[flat[i]] = flat[i + 1] end
+end
+local hasLog, hasPending = holds(logKey, 'stream'), holds(pendingKey, 'zset')
+local head, beats = tonumber(state.head), tonumber(state.beats)
+
+-- The replication id changes at every restart and every promotion.
+local server = string.match(redis.call('INFO', 'replication'), 'master_replid:(%x+)') or ''
+if not (state.epoch and head and beats) or state.server ~= server
+  or (state.pending == '1' and not hasPending)
+  or (call.epoch == state.epoch and call.seq > head)
+  or (hasLog and #redis.call('XRANGE', logKey, int(head + 1), '+', 'COUNT', 1) > 0) then
+  redis.call('DEL', stateKey, logKey)
+  -- The forgotten leases become one member that never answers, so writers wait them out.
+  state, head, beats = { epoch = call.nextEpoch, ['member:forgotten'] = '0' }, 0, 0
+  redis.call('HSET', stateKey, 'epoch', state.epoch, 'server', server, 'member:forgotten', '0')
+end
+local sameEpoch = call.epoch == state.epoch
+
+local function append(tags, writer)
+  head = head + 1
+  redis.call('XADD', logKey, 'MAXLEN', '~', ${MAX_LOG_RECORDS}, int(head) .. '-0', 'tags', tags, 'writer', writer)
+  redis.call('PUBLISH', call.channel, table.concat({ 'record', state.epoch, int(head), writer, tags }, '|'))
+  return head
+end
+
+for _, pending in ipairs(call.settle) do redis.call('ZREM', pendingKey, pending) end
+for _, item in ipairs(call.schedule) do redis.call('ZADD', pendingKey, int(now + item[2]), item[1]) end
+for _, pending in ipairs(redis.call('ZRANGEBYSCORE', pendingKey, '-inf', int(now), 'LIMIT', 0, ${DUE_PER_CALL})) do
+  local id, repeatMs, tags = string.match(pending, '^1|([^|]*)|(%d+)|(.*)$')
+  redis.call('ZREM', pendingKey, pending)
+  append(tags or '["*"]', '')
+  if tags and tonumber(repeatMs) > 0 then
+    redis.call('ZADD', pendingKey, int(now + repeatMs), '1|' .. id .. '+|0|' .. tags)
+  end
+end
+local appended = call.tags and append(call.tags, call.writer) or 0
+
+local function remove(field)
+  state[field] = nil
+  redis.call('HDEL', stateKey, field)
+end
+for _, member in ipairs(sameEpoch and call.reap or {}) do
+  if tonumber(state['member:' .. member.id]) == member.beat then remove('member:' .. member.id) end
+end
+
+local after, records, complete = sameEpoch and call.seq or 0, {}, true
+if after < head then
+  for i, item in ipairs(redis.call('XRANGE', logKey, int(after + 1), '+', 'COUNT', ${RECORDS_PER_PAGE})) do
+    records[i] = { tonumber(string.match(item[1], '^%d+')), item[2][2], item[2][4] or '' }
+  end
+  complete = #records < ${RECORDS_PER_PAGE} or records[#records][1] == head
+end
+
+local own = 'member:' .. call.member
+if call.leave then
+  remove(own)
+elseif complete then
+  beats = beats + 1
+  redis.call('HSET', stateKey, own, int(beats))
+end
+redis.call('HSET', stateKey, 'head', int(head), 'beats', int(beats), 'pending', redis.call('EXISTS', pendingKey))
+for _, key in ipairs(KEYS) do redis.call('PEXPIRE', key, ${IDLE_EXPIRY_MS}) end
+
+local members = {}
+for field, beat in pairs(state) do
+  if field ~= own and string.sub(field, 1, 7) == 'member:' then
+    members[#members + 1] = { string.sub(field, 8), tonumber(beat) or 0 }
+  end
+end
+return { state.epoch, head, appended, records, complete and 1 or 0, members }
+`);

@@ -1,0 +1,23 @@
+import type { EventEmitter } from 'node:events';
+import type { EntryStore } from './entryStore';
+import type { LockStore } from './lockStore';
+import type { LogRecord, LogStore, Position } from './logStore';
+
+/** Signals only save time. Any of them may be lost. */
+export interface Signals {
+  record: [epoch: string, record: LogRecord];
+  acknowledged: [member: string, position: Position];
+  landed: [key: string];
+  unlocked: [key: string];
+}
+
+/** One instance's view of what the fleet shares. A call that cannot be made rejects within a second. */
+export interface Store {
+  readonly log: LogStore;
+  readonly entries: EntryStore;
+  readonly locks: LockStore;
+  readonly signals: EventEmitter<Signals>;
+  /** Rejects only for a mistake that waiting will not mend, such as a wrong password. */
+  open(): Promise<void>;
+  close(): void;
+}
