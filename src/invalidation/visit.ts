@@ -1,0 +1,20 @@
+import type { Position } from '../store/logStore';
+
+/** A position in the log, and when this instance stood there. */
+export interface Stamp extends Position {
+  readonly atMs: number;
+  /** Made during an outage, when the epoch is this instance's own. */
+  readonly local: boolean;
+}
+
+/** One request's place in the log. */
+export interface Visit {
+  /** What its loads are stamped with: no row that it reads was read before this. */
+  readonly stamp: Stamp;
+  /** Covers every mutation that answered before the request began. Valid only once `ready` is gone. */
+  horizon: Stamp;
+  /** Set while the instance finds out whether it still reaches the log. */
+  ready: Promise<void> | undefined;
+  /** L2 has failed this request once, and is not waited for again. */
+  skipsL2: boolean;
+}
