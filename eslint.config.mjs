@@ -56,6 +56,7 @@ export default defineConfig(
             ['store'],
             ['invalidation', 'lock'],
             ['bloom', 'cache'],
+            ['engine'],
             ['directives'],
             ['apollo', 'federation'],
             ['changes', 'observe'],

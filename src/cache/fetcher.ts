@@ -1,0 +1,157 @@
+import type { InvalidationLog } from '../invalidation/log';
+import type { Stored } from '../store/entryStore';
+import type { Clock } from '../support/clock';
+import { digest, idSequence } from '../support/digest';
+import type { Wakeups } from '../support/wakeups';
+import type { Builder, Built } from './builder';
+import { decodeEntry, encodeEntry } from './entry';
+import type { Entry } from './entry';
+import { patienceMs } from './flights';
+import type { Outcome } from './flights';
+import type { Judge } from './judge';
+import type { L1 } from './l1';
+import type { L2 } from './l2';
+import { isServable } from './lifetime';
+import type { Loaded, Read } from './read';
+
+/** The rebuilder wakes its waiters. This finds one that died, and a wake-up that was lost. */
+const RECHECK_MS = 400;
+
+export interface FetcherParts {
+  clock: Clock;
+  log: InvalidationLog;
+  judge: Judge;
+  l1: L1;
+  l2: L2;
+  builder: Builder;
+  landings: Wakeups;
+  load: (read: Read) => Promise<Loaded>;
+}
+
+interface Job {
+  readonly read: Read;
+  readonly key: string;
+  readonly storeKey: string;
+  /** A background rebuild has no use for an entry that is itself due for one. */
+  readonly refreshing: boolean;
+}
+
+/** What the leader of a flight does: look in L2, claim the rebuild, load, and store. Nothing here rejects. */
+export class Fetcher {
+  private readonly nextToken = idSequence();
+
+  constructor(private readonly parts: FetcherParts) {}
+
+  async fetch(read: Read, key: string, deadlineMs: number, refreshing: boolean): Promise<Outcome> {
+    const job = { read, key, storeKey: digest(key), refreshing };
+    if (!this.usesL2(read)) return this.rebuild(job, '');
+    const askedMs = this.parts.clock.now();
+    const entry = this.adopt(job, await this.parts.l2.read(job.storeKey, read.visit), askedMs);
+    if (entry) return { kind: 'found', entry };
+    return read.policy.singleFlight ? this.claimOrWait(job, deadlineMs) : this.rebuild(job, '');
+  }
+
+  /** Loads whatever others are doing. */
+  fetchAlone(read: Read, key: string): Promise<Outcome> {
+    return this.rebuild({ read, key, storeKey: digest(key), refreshing: false }, '');
+  }
+
+  private async claimOrWait(job: Job, deadlineMs: number): Promise<Outcome> {
+    const { clock, log, judge, l2, landings } = this.parts;
+    const { read, storeKey } = job;
+    const { stamp } = read.visit;
+    const token = this.nextToken();
+    const watch = landings.watch(storeKey);
+    let awaited = '';
+    try {
+      // A load stamped in another epoch is of no use to anybody else, so it claims nothing.
+      while (this.usesL2(read) && stamp.epoch === log.marks.epoch) {
+        const outdatedBelow = Math.min(log.marks.lastFired(read.expectedTags(), 0), stamp.seq);
+        const askedMs = clock.now();
+        const reply = await l2.claim({ key: storeKey, token, stamp, outdatedBelow, awaited }, read.visit);
+        if (!reply) break;
+
+        const entry = this.adopt(job, reply.stored, askedMs);
+        if (reply.kind === 'won') {
+          if (!entry) {
+            l2.hold(storeKey, token, askedMs + patienceMs(read.policy));
+            return await this.rebuild(job, token);
+          }
+          void this.write(job, undefined, token);
+        }
+        if (entry) return { kind: 'found', entry };
+
+        if (reply.kind === 'handed') {
+          // It was not stored, or has gone already, so it serves those who waited and nobody later.
+          const handed = decodeEntry(storeKey, reply.text, askedMs);
+          if (handed && judge.mayShare(handed, () => handed.tags, read)) {
+            return { kind: 'found', entry: { ...handed, refreshAtMs: Infinity } };
+          }
+          awaited = '';
+          continue;
+        }
+        const leftMs = deadlineMs - clock.now();
+        if (leftMs <= 0) return { kind: 'late' };
+        if (reply.kind === 'held') awaited = reply.holder;
+        await watch.sleep(Math.min(leftMs, RECHECK_MS));
+      }
+    } finally {
+      watch.end();
+    }
+    return this.rebuild(job, '');
+  }
+
+  /** Takes a valid entry of L2 into L1, and returns it if it answers the job. */
+  private adopt(
+    { read, key, storeKey, refreshing }: Job,
+    stored: Stored | undefined,
+    askedMs: number,
+  ): Entry | undefined {
+    const { clock, judge, l1 } = this.parts;
+    const entry = stored && decodeEntry(storeKey, stored.text, askedMs + stored.remainingMs);
+    if (!entry || !judge.isValid(entry)) return undefined;
+    const nowMs = clock.now();
+    if (refreshing && nowMs >= entry.refreshAtMs) return undefined;
+    if (entry.freshUntilMs > (l1.get(key, nowMs)?.freshUntilMs ?? -Infinity)) l1.set(key, entry);
+    return isServable(entry, read.policy, nowMs) ? entry : undefined;
+  }
+
+  private async rebuild(job: Job, token: string): Promise<Outcome> {
+    const { clock, builder, load } = this.parts;
+    const beganMs = clock.now();
+    let loaded: Loaded;
+    try {
+      loaded = await load(job.read);
+    } catch (error) {
+      void this.write(job, undefined, token);
+      return { kind: 'failed', error };
+    }
+    const built = await builder.build(job.read, loaded, clock.now() - beganMs);
+    const written = this.write(job, built, token);
+    return built
+      ? { kind: 'built', entry: built.entry, value: built.value, written }
+      : { kind: 'unshared', value: loaded.value };
+  }
+
+  /** Stores the entry unless it was invalidated while it loaded, and releases the claim. */
+  private write(
+    { read, key, storeKey }: Job,
+    built: Built | undefined,
+    token: string,
+  ): Promise<unknown> | undefined {
+    const { clock, judge, l1, l2 } = this.parts;
+    const lifeMs = built && judge.isValid(built.entry) ? built.entry.expiresAtMs - clock.now() : 0;
+    if (built && lifeMs > 0) l1.set(key, built.entry);
+
+    const ttlMs = lifeMs > 0 && this.usesL2(read) ? lifeMs : 0;
+    if (ttlMs === 0 && token === '') return undefined;
+    const text = built?.json === undefined ? '' : encodeEntry(storeKey, built.entry, built.json);
+    const write = { key: storeKey, text, ttlMs, isNull: built?.entry.isNull ?? false, token };
+    const written = l2.write(write, read.visit);
+    return this.usesL2(read) ? written : undefined;
+  }
+
+  private usesL2({ policy, visit }: Read): boolean {
+    return policy.stored && !visit.skipsL2 && !this.parts.log.inOutage;
+  }
+}

@@ -1,0 +1,89 @@
+import type { Stamp } from '../invalidation/visit';
+import { MAX_DISPLACEMENTS } from '../store/entryStore';
+import type { Clock } from '../support/clock';
+import type { Entry } from './entry';
+import type { Judge } from './judge';
+import type { CachePolicy, Read } from './read';
+
+export type Outcome =
+  | { readonly kind: 'found'; readonly entry: Entry }
+  /** `value` is the loader's own copy. `written` ends when L2 has it. */
+  | {
+      readonly kind: 'built';
+      readonly entry: Entry;
+      readonly value: unknown;
+      readonly written: Promise<unknown> | undefined;
+    }
+  | { readonly kind: 'unshared'; readonly value: unknown }
+  | { readonly kind: 'failed'; readonly error: unknown }
+  | { readonly kind: 'late' };
+
+export interface Flight {
+  readonly stamp: Stamp;
+  readonly abandonAtMs: number;
+  readonly displacements: number;
+  readonly waiters: Set<{ readonly stamp: Stamp; readonly resume: (outcome: Outcome) => void }>;
+}
+
+const MIN_PATIENCE_MS = 60_000;
+
+/** A load that takes longer than this is taken to hang, and no longer blocks its key. */
+export function patienceMs(policy: CachePolicy): number {
+  return Math.max(MIN_PATIENCE_MS, policy.waitMs);
+}
+
+/** The loads under way in this process, by key. */
+export class Flights {
+  private readonly flights = new Map<string, Flight>();
+
+  constructor(
+    private readonly judge: Judge,
+    private readonly clock: Clock,
+  ) {}
+
+  /** The flight that this read should wait for, if any. */
+  find(key: string, read: Read): Flight | undefined {
+    const flight = this.flights.get(key);
+    if (!flight || this.clock.now() >= flight.abandonAtMs) return undefined;
+    if (flight.displacements >= MAX_DISPLACEMENTS) return flight;
+    const useful = this.judge.mayShare(flight.stamp, () => read.expectedTags(), read);
+    return useful && !this.judge.isTooOld(flight.stamp, read) ? flight : undefined;
+  }
+
+  /** `fetch` must not reject. */
+  async lead(key: string, read: Read, fetch: () => Promise<Outcome>): Promise<Outcome> {
+    const nowMs = this.clock.now();
+    const displaced = this.flights.get(key);
+    const flight: Flight = {
+      stamp: read.visit.stamp,
+      abandonAtMs: nowMs + patienceMs(read.policy),
+      displacements: displaced && nowMs < displaced.abandonAtMs ? displaced.displacements + 1 : 0,
+      waiters: new Set(),
+    };
+    this.flights.set(key, flight);
+    const outcome = await fetch();
+    if (this.flights.get(key) === flight) this.flights.delete(key);
+    // Newest first: if they must load again, the newest leads, and its stamp is good for all the others.
+    for (const waiter of [...flight.waiters].sort(
+      (a, b) => b.stamp.atMs - a.stamp.atMs || b.stamp.seq - a.stamp.seq,
+    )) {
+      waiter.resume(outcome);
+    }
+    return outcome;
+  }
+
+  join(flight: Flight, read: Read, deadlineMs: number): Promise<Outcome> {
+    return new Promise((resolve) => {
+      const resume = (outcome: Outcome): void => {
+        cancel();
+        flight.waiters.delete(waiter);
+        resolve(outcome);
+      };
+      const waiter = { stamp: read.visit.stamp, resume };
+      const cancel = this.clock.after(Math.max(0, deadlineMs - this.clock.now()), () => {
+        resume({ kind: 'late' });
+      });
+      flight.waiters.add(waiter);
+    });
+  }
+}

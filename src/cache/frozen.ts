@@ -1,0 +1,32 @@
+/**
+ * A value as it is stored: a tree that JSON carries unchanged. Plain objects stand for themselves, and an
+ * array starts with the kind of what it holds. L1 keeps the tree and L2 its JSON, so both thaw alike.
+ */
+export type Frozen = string | number | boolean | null | FrozenObject | Tagged;
+
+export interface FrozenObject {
+  [key: string]: Frozen;
+}
+
+export type Tagged = [Kind, ...Frozen[]];
+
+/** The numbers are part of the entry format. */
+export const Kind = {
+  List: 0,
+  Undefined: 1,
+  /** NaN, the infinities and -0. */
+  Number: 2,
+  BigInt: 3,
+  Date: 4,
+  Map: 5,
+  Set: 6,
+  Buffer: 7,
+  Bytes: 8,
+  /** Its class (null for no prototype, '' for Object), its properties, and the names of the hidden ones. */
+  Instance: 9,
+  Encoded: 10,
+  /** A registered class as a value, such as a Decimal's own `constructor`. */
+  Class: 11,
+} as const;
+
+export type Kind = (typeof Kind)[keyof typeof Kind];

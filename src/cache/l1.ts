@@ -1,0 +1,41 @@
+import { LRUCache } from 'lru-cache';
+import type { Entry } from './entry';
+import type { Judge } from './judge';
+
+/** A tree of objects and strings takes about this many bytes of heap per byte of its JSON. */
+const HEAP_PER_BYTE = 2.5;
+const ENTRY_OVERHEAD_BYTES = 400;
+
+function sizeOf(entry: Entry, key: string): number {
+  return Math.ceil(entry.bytes * HEAP_PER_BYTE) + 2 * key.length + ENTRY_OVERHEAD_BYTES;
+}
+
+/** Process memory. Nulls are kept apart, so that a flood of missing ids evicts no real entry. */
+export class L1 {
+  private readonly values: LRUCache<string, Entry>;
+  private readonly nulls: LRUCache<string, Entry>;
+
+  constructor(
+    private readonly judge: Judge,
+    maxBytes: number,
+    maxNulls: number,
+  ) {
+    this.values = new LRUCache({ maxSize: maxBytes, sizeCalculation: sizeOf });
+    this.nulls = new LRUCache({ maxSize: maxNulls, sizeCalculation: () => 1 });
+  }
+
+  get bytes(): number {
+    return this.values.calculatedSize;
+  }
+
+  /** An entry that is valid and not past its last use. */
+  get(key: string, nowMs: number): Entry | undefined {
+    const entry = this.values.get(key) ?? this.nulls.get(key);
+    return entry && nowMs < entry.expiresAtMs && this.judge.isValid(entry) ? entry : undefined;
+  }
+
+  set(key: string, entry: Entry): void {
+    (entry.isNull ? this.values : this.nulls).delete(key);
+    (entry.isNull ? this.nulls : this.values).set(key, entry);
+  }
+}

@@ -1,0 +1,62 @@
+import DataLoader from 'dataloader';
+import type { Visit } from '../invalidation/visit';
+import { CLAIM_LEASE_MS } from '../store/entryStore';
+import type { Claim, ClaimReply, EntryStore, Stored, Write } from '../store/entryStore';
+import { every } from '../support/clock';
+import type { Cancel, Clock } from '../support/clock';
+import { ignore } from '../support/promises';
+
+function batched<Item, Reply>(
+  send: (items: readonly Item[]) => Promise<Reply[]>,
+): (item: Item, visit: Visit) => Promise<Reply | undefined> {
+  const loader = new DataLoader(send, { cache: false });
+  return (item, visit) =>
+    loader.load(item).catch(() => {
+      visit.skipsL2 = true;
+      return undefined;
+    });
+}
+
+/**
+ * The shared level. Calls of one tick go out as one batch and their callers resume together, so that the
+ * user's own DataLoaders still make one batch. A call that fails resolves to undefined.
+ */
+export class L2 {
+  readonly read: (key: string, visit: Visit) => Promise<Stored | undefined>;
+  readonly claim: (claim: Claim, visit: Visit) => Promise<ClaimReply | undefined>;
+  private readonly send: (write: Write, visit: Visit) => Promise<undefined>;
+  private readonly held = new Map<string, { key: string; token: string; untilMs: number }>();
+  private readonly stopRenewing: Cancel;
+
+  constructor(
+    private readonly store: EntryStore,
+    private readonly clock: Clock,
+  ) {
+    this.read = batched((keys) => store.read(keys));
+    this.claim = batched((claims) => store.claim(claims));
+    this.send = batched((writes) => store.write(writes).then(() => writes.map(ignore)));
+    this.stopRenewing = every(clock, CLAIM_LEASE_MS / 4, () => {
+      this.renew();
+    });
+  }
+
+  /** Keeps a claim alive until it is written, or until `untilMs` if its load hangs. */
+  hold(key: string, token: string, untilMs: number): void {
+    this.held.set(token, { key, token, untilMs });
+  }
+
+  write(write: Write, visit: Visit): Promise<undefined> {
+    this.held.delete(write.token);
+    return this.send(write, visit);
+  }
+
+  close(): void {
+    this.stopRenewing();
+  }
+
+  private renew(): void {
+    const nowMs = this.clock.now();
+    for (const [token, { untilMs }] of this.held) if (untilMs <= nowMs) this.held.delete(token);
+    if (this.held.size > 0) this.store.renew([...this.held.values()]).catch(ignore);
+  }
+}

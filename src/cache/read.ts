@@ -1,0 +1,48 @@
+import type { Visit } from '../invalidation/visit';
+import type { MaybePromise } from '../support/promises';
+
+export interface CachePolicy {
+  /** `Type.field`, for reports and for the circuit breaker. */
+  readonly field: string;
+  /** False for `@singleFlight` alone, which only merges concurrent calls. */
+  readonly stored: boolean;
+  readonly ttlMs: number;
+  readonly jitterMs: number;
+  readonly nullTtlMs: number;
+  readonly swrMs: number;
+  readonly staleIfErrorMs: number;
+  readonly refreshAhead: boolean;
+  readonly singleFlight: boolean;
+  /** How long a caller waits for somebody else's load. */
+  readonly waitMs: number;
+}
+
+/** A result that depends on more of the request than its key holds, such as the selection. */
+export interface Variant {
+  /** What it depends on. Only `Read.variantOf` gives this a meaning. */
+  readonly aspects: number;
+  readonly digest: string;
+}
+
+export interface Description {
+  readonly tags: Iterable<string>;
+  readonly variant?: Variant | undefined;
+}
+
+export interface Loaded {
+  readonly value: unknown;
+  /** Absent when the value holds errors, or is for this caller alone. */
+  readonly describe?: (() => MaybePromise<Description>) | undefined;
+}
+
+/** One caller's read of one entry. A front, the library or the gateway, implements it. */
+export interface Read {
+  readonly policy: CachePolicy;
+  /** May hold a viewer or arguments in clear. Only its digest leaves the process. */
+  readonly key: string;
+  readonly visit: Visit;
+  load(): MaybePromise<Loaded>;
+  /** Tags that the result is known to carry, so that nobody waits for a load already invalidated. */
+  expectedTags(): readonly string[];
+  variantOf(aspects: number): string;
+}

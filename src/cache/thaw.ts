@@ -1,0 +1,70 @@
+import type { StoredClass } from './classes';
+import { Kind } from './frozen';
+import type { Frozen, FrozenObject, Tagged } from './frozen';
+
+/** Makes a new value from its stored form, so that what one request changes no other sees. */
+export class Thawer {
+  private readonly classes: ReadonlyMap<Frozen | undefined, StoredClass>;
+
+  constructor(classes: readonly StoredClass[]) {
+    this.classes = new Map(classes.map((stored) => [stored.name, stored]));
+  }
+
+  thaw(frozen: Frozen | undefined): unknown {
+    if (typeof frozen !== 'object' || frozen === null) return frozen;
+    return Array.isArray(frozen) ? this.tagged(frozen) : this.object(frozen);
+  }
+
+  private object(frozen: FrozenObject): Record<string, unknown> {
+    const copy: Record<string, unknown> = { ...frozen };
+    for (const key in frozen) {
+      const part = frozen[key];
+      if (typeof part === 'object' && part !== null) copy[key] = this.thaw(part);
+    }
+    return copy;
+  }
+
+  private tagged(frozen: Tagged): unknown {
+    const first = frozen[1];
+    switch (frozen[0]) {
+      case Kind.List:
+        return this.items(frozen);
+      case Kind.Undefined:
+        return undefined;
+      case Kind.Number:
+        return Number(first);
+      case Kind.BigInt:
+        return BigInt(first as string);
+      case Kind.Date:
+        return new Date(this.thaw(first) as number);
+      case Kind.Map:
+        return new Map(this.items(frozen) as [unknown, unknown][]);
+      case Kind.Set:
+        return new Set(this.items(frozen));
+      case Kind.Buffer:
+        return Buffer.from(first as string, 'base64');
+      case Kind.Bytes:
+        return new Uint8Array(Buffer.from(first as string, 'base64'));
+      case Kind.Instance:
+        return this.instance(frozen);
+      case Kind.Encoded:
+        return this.classes.get(first)?.codec?.decode(this.thaw(frozen[2]));
+      case Kind.Class:
+        return this.classes.get(first)?.type;
+    }
+  }
+
+  private items(frozen: Tagged): unknown[] {
+    const items: unknown[] = [];
+    for (let i = 1; i < frozen.length; i++) items.push(this.thaw(frozen[i]));
+    return items;
+  }
+
+  private instance([, className, properties, ...hidden]: Tagged): unknown {
+    const instance = this.object(properties as FrozenObject);
+    for (const key of hidden) Object.defineProperty(instance, key as string, { enumerable: false });
+    if (className === '') return instance;
+    // The prototype comes last, so that none of its setters runs.
+    return Object.setPrototypeOf(instance, this.classes.get(className)?.type.prototype ?? null);
+  }
+}

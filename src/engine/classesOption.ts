@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { hasHiddenState, storedClassOf } from '../cache/classes';
+import type { Class, Codec } from '../cache/classes';
+
+function isClass(value: unknown): boolean {
+  return typeof value === 'function' && typeof value.prototype === 'object';
+}
+
+function isCodec(value: unknown): boolean {
+  const codec = value as Partial<Codec> | null | undefined;
+  return isClass(codec?.type) && typeof codec?.encode === 'function' && typeof codec.decode === 'function';
+}
+
+export const classesOption = z
+  .array(
+    z
+      .custom<Class | Codec>((value) => isClass(value) || isCodec(value), {
+        error: 'must be a class, or a codec: { type, encode, decode }',
+      })
+      .transform(storedClassOf),
+  )
+  .superRefine((classes, context) => {
+    for (const [index, { name, type, codec }] of classes.entries()) {
+      const refuse = (message: string): void => {
+        context.addIssue({ code: 'custom', path: [index], message });
+      };
+      if (name === '' || classes.findIndex((other) => other.name === name) !== index) {
+        refuse(`needs a name of its own, not "${name}"; pass a codec: { type, name, encode, decode }`);
+      } else if (!codec && hasHiddenState(type)) {
+        refuse(
+          `${name} has private or built-in state that a copy would lose; pass a codec: { type, encode, decode }`,
+        );
+      }
+    }
+  });

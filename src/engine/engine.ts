@@ -1,0 +1,133 @@
+import { Builder } from '../cache/builder';
+import { Cache } from '../cache/cache';
+import { Fetcher } from '../cache/fetcher';
+import { Flights } from '../cache/flights';
+import { Freezer } from '../cache/freeze';
+import { Judge } from '../cache/judge';
+import { L1 } from '../cache/l1';
+import { L2 } from '../cache/l2';
+import type { Loaded, Read } from '../cache/read';
+import { Thawer } from '../cache/thaw';
+import { DoubleDelete } from '../invalidation/doubleDelete';
+import { InvalidationLog } from '../invalidation/log';
+import { Locks } from '../lock/locks';
+import { MemoryStore } from '../store/memory/memoryStore';
+import { createRedisStore } from '../store/redis/redisStore';
+import type { Store } from '../store/store';
+import { systemClock } from '../support/clock';
+import type { Clock } from '../support/clock';
+import { messageOf } from '../support/errors';
+import { Reporter } from '../support/reporter';
+import { Wakeups } from '../support/wakeups';
+import type { EngineSettings } from './settings';
+
+/** What tests replace, to control time and to put gates into the store. */
+export interface Surroundings {
+  clock?: Clock;
+  wrapStore?: (store: Store) => Store;
+}
+
+function storeFor({ redis, namespace, l1Bytes, maxNulls }: EngineSettings, clock: Clock): Store {
+  if (redis) return createRedisStore(redis, namespace, maxNulls);
+  return new MemoryStore(clock, { maxBytes: l1Bytes, maxNulls }).connect();
+}
+
+/** The parts of one instance, wired together. The library and the gateway are fronts to it. */
+export class Engine {
+  readonly clock: Clock;
+  readonly reporter: Reporter;
+  readonly freezer: Freezer;
+  readonly log: InvalidationLog;
+  readonly deletes: DoubleDelete;
+  readonly locks: Locks;
+  readonly cache: Cache;
+  private readonly store: Store;
+  private readonly l2: L2;
+  private closing: Promise<void> | undefined;
+
+  static async open(settings: EngineSettings, surroundings: Surroundings = {}): Promise<Engine> {
+    const engine = new Engine(settings, surroundings);
+    try {
+      await engine.store.open();
+      await engine.log.open();
+    } catch (error) {
+      await engine.close();
+      throw error;
+    }
+    return engine;
+  }
+
+  private constructor(
+    readonly settings: EngineSettings,
+    { clock = systemClock, wrapStore = (store): Store => store }: Surroundings,
+  ) {
+    this.clock = clock;
+    this.reporter = new Reporter(settings.logger ?? console);
+    this.freezer = new Freezer(settings.classes);
+    this.store = wrapStore(storeFor(settings, clock));
+    this.log = new InvalidationLog(this.store, clock, settings.consistency === 'strong');
+    this.deletes = new DoubleDelete(this.log, clock);
+    this.locks = new Locks(this.store, clock);
+    this.l2 = new L2(this.store.entries, clock);
+    this.cache = this.assembleCache();
+    this.reportOutages();
+  }
+
+  close(): Promise<void> {
+    return (this.closing ??= this.shutDown());
+  }
+
+  private assembleCache(): Cache {
+    const { clock, log, l2, freezer, reporter, settings } = this;
+    const outageTtlMs = settings.outageTtl * 1000;
+    const thawer = new Thawer(settings.classes);
+    const judge = new Judge(log, outageTtlMs);
+    const l1 = new L1(judge, settings.l1Bytes, settings.maxNulls);
+    const builder = new Builder({
+      clock,
+      freezer,
+      thawer,
+      reporter,
+      outageTtlMs,
+      maxEntryBytes: settings.maxEntryBytes,
+    });
+    const load = async (read: Read): Promise<Loaded> => read.load();
+
+    const landings = new Wakeups(clock);
+    this.store.signals.on('landed', (key) => {
+      landings.wake(key);
+    });
+    log.events.on('outage', () => {
+      landings.wakeAll();
+    });
+
+    const fetcher = new Fetcher({ clock, log, judge, l1, l2, builder, landings, load });
+    return new Cache({ clock, judge, l1, fetcher, thawer, flights: new Flights(judge, clock) });
+  }
+
+  private reportOutages(): void {
+    let reported = false;
+    this.log.events.on('outage', (cause) => {
+      reported = cause !== undefined && !this.closing;
+      if (!reported) return;
+      const { outageTtl } = this.settings;
+      this.reporter.warn(
+        `Redis is out of reach (${messageOf(cause)}). Until it is back, values are kept for ${outageTtl} s.`,
+      );
+    });
+    this.log.events.on('recovered', () => {
+      if (reported) this.reporter.info('Redis is back.');
+    });
+  }
+
+  private async shutDown(): Promise<void> {
+    this.deletes.close();
+    this.l2.close();
+    if (!(await this.log.close())) {
+      this.reporter.warn(
+        'Closed with invalidations that never reached Redis. What they cover stays cached until its ttl.',
+      );
+    }
+    this.store.close();
+  }
+}
