@@ -1,0 +1,70 @@
+import { MapperKind, mapSchema } from '@graphql-tools/utils';
+import { defaultFieldResolver, GraphQLObjectType } from 'graphql';
+import type { GraphQLSchema } from 'graphql';
+import type { FieldPlan, Plan } from './policy/plan';
+import type { Call } from './policy/template';
+import { firedTypes } from './policy/writeRule';
+import { cachedResolver } from './resolvers/cachedResolver';
+import { lockedResolver } from './resolvers/lockedResolver';
+import { withCachedReference } from './resolvers/referenceResolver';
+import type { Resolver, Runtime } from './resolvers/runtime';
+import { writingResolver } from './resolvers/writingResolver';
+
+/** From the inside out: a write invalidates before it unlocks, and a lock guards only a cached field's load. */
+function wrap(runtime: Runtime, { graph }: Plan, plan: FieldPlan, merges: boolean): Resolver | undefined {
+  const { parent, field, named, cached, locked, write } = plan;
+  let resolve = (field.resolve ?? defaultFieldResolver) as Resolver;
+  // `@singleFlight` alone knows no tags and goes by any record, so there every mutation must leave one.
+  const writes = write && (merges || firedTypes(write, named).length > 0);
+  if (!writes && !locked && !cached) return undefined;
+
+  if (writes) resolve = writingResolver(runtime, graph, plan, write, resolve);
+  if (locked) resolve = lockedResolver(runtime, graph, plan, locked, resolve);
+  if (!cached) return resolve;
+  const shape = {
+    graph,
+    parent,
+    type: field.type,
+    templates: cached.tags,
+    named: (call: Call) => named.of(call.args),
+  };
+  return cachedResolver(runtime, cached, shape, resolve);
+}
+
+/** Notes the request's start, since a cached field below may use a row that this resolver reads. */
+function visiting({ requests }: Runtime, resolve: Resolver): Resolver {
+  return (parent, args, context, info) => {
+    requests.visit(context, info);
+    return resolve(parent, args, context, info);
+  };
+}
+
+/** A copy of the schema whose resolvers do what its directives say. */
+export function applyPlan(runtime: Runtime, plan: Plan): GraphQLSchema {
+  const { graph, fields, types } = plan;
+  const rules = [...fields.values()].flatMap(({ cached }) => cached ?? []);
+  const reads = rules.length > 0 || types.size > 0;
+  const merges = rules.some(({ policy }) => !policy.stored);
+
+  return mapSchema(graph.schema, {
+    [MapperKind.OBJECT_TYPE]: (type) => {
+      const rule = types.get(type.name);
+      if (!rule) return undefined;
+      const extensions = withCachedReference(
+        runtime,
+        graph,
+        graph.schema.getType(type.name) as GraphQLObjectType,
+        rule,
+      );
+      return new GraphQLObjectType({ ...type.toConfig(), extensions });
+    },
+    [MapperKind.OBJECT_FIELD]: (config, fieldName, typeName) => {
+      const fieldPlan = fields.get(`${typeName}.${fieldName}`);
+      let resolve = fieldPlan && wrap(runtime, plan, fieldPlan, merges);
+      if (reads && !fieldPlan?.cached && typeName === graph.schema.getQueryType()?.name) {
+        resolve = visiting(runtime, resolve ?? ((config.resolve ?? defaultFieldResolver) as Resolver));
+      }
+      return resolve && { ...config, resolve };
+    },
+  });
+}

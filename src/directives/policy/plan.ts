@@ -1,0 +1,164 @@
+import { getNamedType, isInterfaceType, isIntrospectionType, isObjectType } from 'graphql';
+import type { GraphQLInterfaceType, GraphQLObjectType, GraphQLSchema } from 'graphql';
+import { EVERYTHING } from '../../invalidation/tags';
+import { UsageError } from '../../support/errors';
+import { TypeGraph } from '../schema/typeGraph';
+import type { Field } from '../schema/typeGraph';
+import { ArgumentTags } from '../tags/argumentTags';
+import { EntityNames } from '../tags/entityNames';
+import { inherited, readCached, withSingleFlight } from './cachedRule';
+import type { CachedRule } from './cachedRule';
+import { DIRECTIVE_NAMES, DirectiveReader } from './directiveReader';
+import type { DirectiveName } from './directiveReader';
+import { readLocked } from './lockedRule';
+import type { LockedRule } from './lockedRule';
+import type { Site } from './template';
+import { firedTypes, readWrite } from './writeRule';
+import type { WriteRule } from './writeRule';
+
+export type Uninferred = 'error' | 'flush' | 'ignore';
+
+export interface PlanOptions {
+  readonly uninferred: Uninferred;
+}
+
+export interface FieldPlan {
+  readonly coordinate: string;
+  readonly parent: GraphQLObjectType;
+  readonly field: Field;
+  readonly named: ArgumentTags;
+  readonly cached: CachedRule | undefined;
+  readonly locked: LockedRule | undefined;
+  readonly write: WriteRule | undefined;
+}
+
+/** What a schema's directives ask for. */
+export interface Plan {
+  readonly graph: TypeGraph;
+  /** By `Type.field`. Fields with nothing to do are left out. */
+  readonly fields: ReadonlyMap<string, FieldPlan>;
+  /** By type: the rule for lookups by `@key`. */
+  readonly types: ReadonlyMap<string, CachedRule>;
+}
+
+type Finder = (name: DirectiveName) => DirectiveReader | undefined;
+
+class Planner {
+  readonly mistakes = new Set<string>();
+  readonly graph: TypeGraph;
+  readonly fields = new Map<string, FieldPlan>();
+  readonly types = new Map<string, CachedRule>();
+  private readonly names: EntityNames;
+  private readonly mutations: ReadonlySet<Field>;
+  private readonly silent: FieldPlan[] = [];
+
+  constructor(
+    private readonly schema: GraphQLSchema,
+    options: PlanOptions,
+  ) {
+    this.graph = new TypeGraph(schema);
+    this.names = new EntityNames(this.graph);
+    this.mutations = new Set(this.mutationsOf(schema.getMutationType()));
+
+    const types = Object.values(schema.getTypeMap()).filter((type) => !isIntrospectionType(type));
+    const objects = types.filter(isObjectType);
+    for (const type of types.filter(isInterfaceType)) this.refuseOnInterface(type);
+    for (const type of objects) this.planType(type);
+    for (const type of objects)
+      for (const field of Object.values(type.getFields())) this.planField(type, field as Field);
+    this.settleUninferred(options.uninferred);
+  }
+
+  /** The fields that write: the root's, and those of a namespace such as `mutation { product { rename } }`. */
+  private mutationsOf(type: GraphQLObjectType | null | undefined, seen = new Set([type])): Field[] {
+    return (Object.values(type?.getFields() ?? {}) as Field[]).flatMap((field) => {
+      const inner = getNamedType(field.type);
+      const mayGroup = field.args.length === 0 || /Mutations?$/.test(inner.name);
+      if (!mayGroup || !isObjectType(inner) || seen.has(inner) || this.graph.isRoot(inner)) return [field];
+      if (/Mutations?$/.test(inner.name)) return this.mutationsOf(inner, seen.add(inner));
+      if (this.graph.isEntity(inner) || this.graph.isQueryable(inner)) return [field];
+      // A namespace by another name, or a payload: both are taken to write.
+      return [field, ...(Object.values(inner.getFields()) as Field[]).filter(({ args }) => args.length > 0)];
+    });
+  }
+
+  private refuseOnInterface(type: GraphQLInterfaceType): void {
+    for (const field of Object.values(type.getFields())) {
+      for (const name of DIRECTIVE_NAMES) {
+        const reader = DirectiveReader.find(field, name, `${type.name}.${field.name}`, this.mistakes);
+        reader?.refuse('has no effect on an interface; put it on the field of each type that implements it');
+      }
+    }
+  }
+
+  private planType(type: GraphQLObjectType): void {
+    const reader = DirectiveReader.find(type, 'cached', type.name, this.mistakes);
+    if (!reader) return;
+    if (this.graph.isRoot(type)) reader.refuse('cannot go on a root type; put it on the fields of Query');
+    const site = { graph: this.graph, args: [], parent: type, result: type };
+    this.types.set(type.name, readCached(reader, `${type.name}.__resolveReference`, site, 'type'));
+  }
+
+  private planField(parent: GraphQLObjectType, field: Field): void {
+    const coordinate = `${parent.name}.${field.name}`;
+    const site = { graph: this.graph, args: field.args, parent, result: field.type };
+    const find: Finder = (name) => DirectiveReader.find(field, name, coordinate, this.mistakes);
+    const [invalidates, lock] = [find('invalidates'), find('locked')];
+    const writes = invalidates !== undefined || this.mutations.has(field);
+
+    let cached: CachedRule | undefined;
+    if (parent === this.schema.getSubscriptionType()) {
+      for (const name of DIRECTIVE_NAMES) find(name)?.refuse('cannot go on a subscription; remove it');
+    } else if (writes || parent === this.schema.getMutationType()) {
+      for (const name of ['cached', 'singleFlight', 'bloom'] as const) {
+        find(name)?.refuse('cannot go on a mutation, which must run each time; remove it');
+      }
+    } else {
+      cached = this.cachedRuleOf(find, coordinate, field, site);
+    }
+    const locked = lock && readLocked(lock, site);
+    const write = writes ? readWrite(invalidates, field, site) : undefined;
+    if (!cached && !locked && !write) return;
+
+    const named = new ArgumentTags(this.graph, this.names, field);
+    const plan = { coordinate, parent, field, named, cached, locked, write };
+    this.fields.set(coordinate, plan);
+    if (write && !invalidates && firedTypes(write, named).length === 0) this.silent.push(plan);
+  }
+
+  private cachedRuleOf(find: Finder, coordinate: string, field: Field, site: Site): CachedRule | undefined {
+    const [own, singleFlight] = [find('cached'), find('singleFlight')];
+    const ofType = this.types.get(getNamedType(field.type).name);
+    let rule = own && readCached(own, coordinate, site, 'field');
+    if (rule?.scope === 'VIEWER' && ofType?.scope === 'PRIVATE') rule = { ...rule, scope: 'PRIVATE' };
+    if (!rule && ofType && (field.resolve || this.graph.isRoot(site.parent)))
+      rule = inherited(ofType, coordinate);
+    if (singleFlight) return withSingleFlight(rule, singleFlight, coordinate);
+    return rule?.policy.stored ? rule : undefined;
+  }
+
+  private settleUninferred(uninferred: Uninferred): void {
+    const rules = [...this.types.values(), ...Array.from(this.fields.values(), ({ cached }) => cached)];
+    if (uninferred === 'ignore' || !rules.some((rule) => rule?.policy.stored)) return;
+    for (const plan of this.silent) {
+      if (uninferred === 'flush') {
+        this.fields.set(plan.coordinate, {
+          ...plan,
+          write: plan.write && { ...plan.write, always: [EVERYTHING] },
+        });
+      } else {
+        this.mistakes.add(
+          `${plan.coordinate}: neither its arguments nor its result tell what it changes. Add ` +
+            '@invalidates(tags: ["Type"]), with tags: [] if it changes nothing that is cached, or set the option "uninferred".',
+        );
+      }
+    }
+  }
+}
+
+/** Reads a schema's directives, or throws one `UsageError` with every mistake in them. */
+export function planSchema(schema: GraphQLSchema, options: PlanOptions): Plan {
+  const { graph, fields, types, mistakes } = new Planner(schema, options);
+  if (mistakes.size > 0) throw new UsageError('The schema has mistakes in its directives:', [...mistakes]);
+  return { graph, fields, types };
+}

@@ -1,0 +1,91 @@
+import { Unstorable } from '../../cache/freeze';
+import { digest } from '../../support/digest';
+import { isThenable } from '../../support/promises';
+import type { MaybePromise } from '../../support/promises';
+import type { CachedRule } from '../policy/cachedRule';
+import type { Texts } from '../schema/inspector';
+import type { FieldCall } from './fieldCall';
+import type { Runtime } from './runtime';
+
+/** A longer key is kept as its digest. A shorter one is cheaper to look up than to hash. */
+const MAX_PLAIN_KEY_LENGTH = 600;
+
+const FIXES = {
+  parent:
+    'Name what identifies it, as in @cached(key: "{parent.id}"), or list its class in the option "classes"',
+  arguments: 'List the class of the scalar in the option "classes"',
+  vary: 'Return a string or plain data from the option "vary"',
+};
+
+/** Builds the keys of one field. Each part is JSON, so no value can pass for another's. */
+export class EntryKeys {
+  private readonly prefix: string;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly rule: CachedRule,
+    private readonly isRoot: boolean,
+    typesFingerprint: string,
+  ) {
+    const { policy, scope, tags, key } = rule;
+    const classes = runtime.engine.settings.classes.map(({ name, codec }) => [name, codec !== undefined]);
+    const texts = [tags?.map(({ text }) => text), key?.text];
+    this.prefix = digest(JSON.stringify([policy, scope, texts, typesFingerprint, classes.sort()])).slice(
+      0,
+      22,
+    );
+  }
+
+  /** Undefined: this call has no key, and goes past the cache. */
+  of(call: FieldCall): MaybePromise<string | undefined> {
+    const viewer = this.viewerPart(call);
+    if (viewer === undefined) return undefined;
+    const values = this.rule.key?.values(call);
+    if (isThenable(values)) return values.then((settled) => this.join(call, viewer, settled));
+    return this.join(call, viewer, values);
+  }
+
+  private join(call: FieldCall, viewer: string, values: Texts[] | undefined): string | undefined {
+    const { vary } = this.runtime;
+    const varyPart = vary ? this.describe('vary', vary(call.context)) : '';
+    const argsPart = this.describe('arguments', call.args);
+    // With a value missing, the template would give many parents one key.
+    const named = values?.every((texts) => texts.every((text) => typeof text === 'string'));
+    const parentPart = named ? `key${JSON.stringify(values)}` : this.describe('parent', call.parent);
+    if (varyPart === undefined || argsPart === undefined || parentPart === undefined) return undefined;
+    const key = `${this.prefix}\n${viewer}\n${varyPart}\n${argsPart}\n${parentPart}`;
+    return key.length > MAX_PLAIN_KEY_LENGTH ? digest(key) : key;
+  }
+
+  private viewerPart(call: FieldCall): string | undefined {
+    const { scope } = this.rule;
+    if (scope === 'PUBLIC') return '';
+    const viewer = call.viewer();
+    if (viewer === undefined) {
+      // A misspelt property gives undefined for everybody, who would then share one copy.
+      this.runtime.engine.reporter.warnOnce(
+        'viewer',
+        'The option "viewer" gave undefined, so that request\'s per-viewer fields are not cached. Return null for an anonymous caller.',
+      );
+      return undefined;
+    }
+    return viewer === null && scope === 'PRIVATE' ? undefined : JSON.stringify(viewer);
+  }
+
+  private describe(part: keyof typeof FIXES, value: unknown): string | undefined {
+    const { freezer, reporter } = this.runtime.engine;
+    try {
+      return value === undefined ? '' : freezer.describe(value);
+    } catch (error) {
+      // A root value with functions holds resolvers, not data.
+      if (part === 'parent' && this.isRoot) return '';
+      const { field } = this.rule.policy;
+      const reason = error instanceof Unstorable ? error.message : 'a value that could not be encoded';
+      reporter.warnOnce(
+        `${field} ${part}`,
+        `${field} is not cached: there is ${reason} in its ${part}. ${FIXES[part]}.`,
+      );
+      return undefined;
+    }
+  }
+}

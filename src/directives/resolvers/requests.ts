@@ -1,0 +1,51 @@
+import type { GraphQLResolveInfo } from 'graphql';
+import type { InvalidationLog } from '../../invalidation/log';
+import type { Stamp, Visit } from '../../invalidation/visit';
+
+type Stamped = Record<symbol, Stamp | undefined>;
+
+function isObject(value: unknown): value is object {
+  return typeof value === 'object' && value !== null;
+}
+
+/** Ties resolver calls to the request that they belong to. */
+export class Requests {
+  /** A property, not a WeakMap entry: servers copy the context. */
+  private readonly stampKey = Symbol('breakwater.stamp');
+  /** By `info.variableValues`, which is new for each execution. A context may serve many. */
+  private readonly visits = new WeakMap<object, Visit>();
+  private readonly pending = new WeakSet<object>();
+
+  constructor(private readonly log: InvalidationLog) {}
+
+  /** The request's visit. It begins at a root field; below that it is too late, unless the context has a stamp. */
+  visit(context: unknown, info: GraphQLResolveInfo): Visit | undefined {
+    const known = this.visits.get(info.variableValues);
+    if (known) return known;
+    const earlier = this.stampOf(context);
+    if (!earlier && info.path.prev) return undefined;
+    const visit = this.log.visit(earlier);
+    this.visits.set(info.variableValues, visit);
+    return visit;
+  }
+
+  stampOf(context: unknown): Stamp | undefined {
+    return isObject(context) ? (context as Stamped)[this.stampKey] : undefined;
+  }
+
+  /** Says that the context holds nothing read before `stamp`. */
+  stamped<Context>(context: Context, stamp = this.log.stamp()): Context {
+    if (!isObject(context) || Reflect.set(context, this.stampKey, stamp)) return context;
+    const copy = Object.create(Object.getPrototypeOf(context) as object | null) as Context & object;
+    return Object.assign(copy, context, { [this.stampKey]: stamp });
+  }
+
+  notePending(context: unknown): void {
+    if (isObject(context)) this.pending.add(context);
+  }
+
+  /** Whether one of the request's invalidations is still queued. */
+  isPending(context: object): boolean {
+    return this.pending.has(context);
+  }
+}

@@ -1,0 +1,37 @@
+import { getNamedType, isLeafType, Kind, parse } from 'graphql';
+import type { GraphQLObjectType, OperationDefinitionNode, SelectionSetNode } from 'graphql';
+import { directivesOn } from './directivesOn';
+
+/** One way to identify an entity. */
+export interface EntityKey {
+  /** The paths of its fields, in the order of their names. */
+  readonly paths: readonly (readonly string[])[];
+  /** An `id` beside `@key`. Mutations may name the entity by it, but a value need not have it. */
+  readonly optional: boolean;
+}
+
+function pathsOf({ selections }: SelectionSetNode): string[][] {
+  return selections
+    .filter((selection) => selection.kind === Kind.FIELD)
+    .sort((a, b) => (a.name.value < b.name.value ? -1 : 1))
+    .flatMap(({ name, selectionSet }) =>
+      selectionSet ? pathsOf(selectionSet).map((path) => [name.value, ...path]) : [[name.value]],
+    );
+}
+
+/** An entity is an object with `@key` fields, else with `id`. For any other type this is empty. */
+export function entityKeys(type: GraphQLObjectType): EntityKey[] {
+  const keys = [type, ...type.getInterfaces()]
+    .flatMap((owner) => [...directivesOn(owner, 'key'), ...directivesOn(owner, 'federation__key')])
+    .flatMap(({ fields }) => (typeof fields === 'string' ? [parse(`{${fields}}`).definitions[0]] : []))
+    .map((operation) => ({
+      paths: pathsOf((operation as OperationDefinitionNode).selectionSet),
+      optional: false,
+    }));
+
+  const id = type.getFields().id;
+  const hasOwnKey = keys.some(({ paths }) => paths.join() === 'id');
+  if (id && isLeafType(getNamedType(id.type)) && !hasOwnKey)
+    keys.push({ paths: [['id']], optional: keys.length > 0 });
+  return keys;
+}

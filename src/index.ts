@@ -1,0 +1,12 @@
+export { createBreakwater } from './createBreakwater';
+export { directiveTypeDefs } from './directives/typeDefs';
+export { BreakwaterError, UsageError } from './support/errors';
+
+export type { BreakwaterApolloPlugin } from './apollo/plugin';
+export type { Breakwater, LockOptions } from './breakwater';
+export type { Codec } from './cache/classes';
+export type { Lock } from './lock/hold';
+export type { BreakwaterOptions } from './options';
+export type { RedisTarget } from './store/redis/redisTarget';
+export type { ErrorCode } from './support/errors';
+export type { Logger } from './support/reporter';

@@ -1,0 +1,123 @@
+import { isSchema } from 'graphql';
+import type { GraphQLResolveInfo, GraphQLSchema } from 'graphql';
+import { z } from 'zod';
+import { createApolloPlugin } from './apollo/plugin';
+import type { Breakwater } from './breakwater';
+import { applyPlan } from './directives/applyPlan';
+import { invalidators } from './directives/policy/invalidators';
+import { planSchema } from './directives/policy/plan';
+import { Requests } from './directives/resolvers/requests';
+import type { Runtime } from './directives/resolvers/runtime';
+import { Engine } from './engine/engine';
+import type { Surroundings } from './engine/engine';
+import { callback, fields, seconds, validate } from './engine/validate';
+import type { Lock } from './lock/hold';
+import { DEFAULT_LOCK_TIMES, MIN_LEASE_SECONDS } from './lock/locks';
+import { optionsSchema } from './options';
+import type { Settings } from './options';
+import { BreakwaterError, kindOf, UsageError } from './support/errors';
+import { chain } from './support/promises';
+
+const text = (example: string): z.ZodString => {
+  const error = `must be a string that is not empty, such as ${example}`;
+  return z.string({ error }).min(1, { error });
+};
+
+const invalidateCall = z.object({
+  tags: z.array(text('"Product:1"'), { error: 'must be a list of tags, such as ["Product:1"]' }),
+  options: fields({ delay: seconds(0).optional() }).default({}),
+});
+
+const withLockCall = z.object({
+  key: text('"report"'),
+  work: callback('must be a function'),
+  options: fields({
+    wait: seconds(0).default(DEFAULT_LOCK_TIMES.waitMs / 1000),
+    lease: seconds(MIN_LEASE_SECONDS).default(DEFAULT_LOCK_TIMES.leaseMs / 1000),
+  }).prefault({}),
+});
+
+function apply(runtime: Runtime, settings: Settings, schema: GraphQLSchema): GraphQLSchema {
+  if (!isSchema(schema)) {
+    throw new UsageError(
+      `apply takes a GraphQLSchema, such as makeExecutableSchema returns, but got ${kindOf(schema)}.`,
+    );
+  }
+  const plan = planSchema(schema, settings);
+  const unreached = [...invalidators(plan)].filter(([, mutations]) => mutations.length === 0);
+  if (unreached.length > 0) {
+    const names = unreached.map(([field]) => field).join(', ');
+    runtime.engine.reporter.warnOnce(
+      names,
+      `No mutation invalidates these fields, so they change only when they expire: ${names}. ` +
+        'To tie one to a type, add tags, as in @cached(tags: ["Product[]"]).',
+    );
+  }
+  return applyPlan(runtime, plan);
+}
+
+export async function openInstance<Context>(
+  options: unknown,
+  surroundings?: Surroundings,
+): Promise<Breakwater<Context>> {
+  const settings = validate(optionsSchema, options, 'createBreakwater');
+  const engine = await Engine.open(settings, surroundings);
+  const requests = new Requests(engine.log);
+  const runtime = {
+    engine,
+    requests,
+    viewer: settings.viewer,
+    vary: settings.vary,
+    lockKey: Symbol('breakwater.lock'),
+  };
+  const applied = new WeakSet<GraphQLSchema>();
+
+  return {
+    apply(schema) {
+      // A resolver wrapped twice would wait for its own lock and its own flight.
+      if (applied.has(schema))
+        throw new UsageError('apply was given a schema that it returned. Call it once.');
+      const copy = apply(runtime, settings, schema);
+      applied.add(copy);
+      return copy;
+    },
+
+    apolloPlugin: () => createApolloPlugin(requests),
+
+    wrapContext:
+      (makeContext) =>
+      (...args) => {
+        const stamp = engine.log.stamp();
+        return chain(makeContext(...args), (context) => requests.stamped(context, stamp)) as ReturnType<
+          typeof makeContext
+        >;
+      },
+
+    async invalidate(tags, given) {
+      const { delay = settings.delay } = validate(
+        invalidateCall,
+        { tags, options: given },
+        'invalidate',
+      ).options;
+      if (await engine.deletes.invalidate(tags, delay * 1000)) return;
+      throw new BreakwaterError(
+        'INVALIDATION_PENDING',
+        'Redis is out of reach. The tags are invalid on this instance, and queued for the others.',
+      );
+    },
+
+    async withLock(key, work, given) {
+      const { wait, lease } = validate(withLockCall, { key, work, options: given }, 'withLock').options;
+      return engine.locks.run(key, { waitMs: wait * 1000, leaseMs: lease * 1000 }, work);
+    },
+
+    currentLock(info: GraphQLResolveInfo) {
+      const lock = (info as unknown as Record<symbol, Lock | undefined> | undefined)?.[runtime.lockKey];
+      if (!lock)
+        throw new UsageError('currentLock takes the `info` of a @locked resolver that holds its lock.');
+      return lock;
+    },
+
+    close: () => engine.close(),
+  };
+}
