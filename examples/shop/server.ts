@@ -1,6 +1,6 @@
 import { ApolloServer } from '@apollo/server';
 import { startStandaloneServer } from '@apollo/server/standalone';
-import { createBreakwater } from 'graphql-breakwater';
+import { BreakwaterError, createBreakwater } from 'graphql-breakwater';
 import { enforceSignIn, viewerFromHeader } from './auth';
 import type { Config } from './config';
 import { createContext, type Context } from './context';
@@ -26,12 +26,12 @@ export async function startShop(config: Config): Promise<Shop> {
 
   // Seeding is a write that no mutation made, and Redis may still hold entries from an earlier database.
   if (await seed(database, config.productCount)) {
-    await breakwater
-      .invalidate(['Product', 'Category', 'Review', 'Cart', 'Order'])
-      .catch((error: unknown) => {
-        // Redis is out of reach. The tags are queued and follow when it is back.
-        console.warn(String(error));
-      });
+    try {
+      await breakwater.invalidate(['Product', 'Category', 'Review', 'Cart', 'Order']);
+    } catch (error) {
+      // Pending means that Redis is out of reach. The tags are queued, and follow when it is back.
+      if (!(error instanceof BreakwaterError && error.code === 'INVALIDATION_PENDING')) throw error;
+    }
   }
 
   const server = new ApolloServer<Context>({

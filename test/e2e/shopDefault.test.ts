@@ -1,4 +1,5 @@
 import { scripts } from '../../package.json';
+import { startRedis } from '../support/redis';
 import { startShop, type TestShop } from '../support/shop';
 import { refusal, shopClient } from '../support/shopClient';
 
@@ -119,6 +120,24 @@ test('PRODUCT_COUNT sets the number of products, and SIGTERM closes the shop', a
 
   expect(await small.stop()).toBe(0);
   expect(small.output()).toContain('The shop has closed.');
+}, 90_000);
+
+test('with Redis frozen, the shop starts and serves reads, but sells nothing', async () => {
+  const redis = await startRedis();
+  let cutOff: TestShop;
+  try {
+    redis.freeze();
+    cutOff = await startShop({ REDIS_URL: redis.url, PRODUCT_COUNT: '3' });
+    const client = shopClient(cutOff, 'buyer');
+
+    await expect(client.mutate('mutation { buy(productId: 1) { id } }')).rejects.toMatchObject(
+      refusal('LOCK_UNAVAILABLE'),
+    );
+    expect(await client.query('{ product(id: 1) { stock } }')).toMatchObject({ product: { stock: 100 } });
+  } finally {
+    await cutOff?.stop();
+    await redis.stop();
+  }
 }, 90_000);
 
 test('a bad setting stops the start and is named', async () => {
