@@ -9,7 +9,7 @@ import type { Script } from './script';
 /** Deadlines count ticks, not time: a stall of this process costs one tick, and is not blamed on Redis. */
 const TICK_MS = 100;
 const REPLY_TICKS = 6;
-const CONNECT_TICKS = 30;
+const CONNECT_TICKS = 15;
 const RECONNECT_MS = 100;
 
 /** Refusals that another node would not give. */

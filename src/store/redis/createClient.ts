@@ -7,7 +7,7 @@ export type Client = Redis | Cluster;
 const DISCOVERY_TIMEOUT_MS = 500;
 
 /**
- * A client for one life of a connection. It never queues, retries or reconnects: by default ioredis holds
+ * A client for one life of a connection. It never retries or reconnects: by default ioredis holds
  * a command through an outage, and runs it twice when its reply was lost.
  */
 export function createClient(target: RedisTarget): Client {
@@ -21,11 +21,12 @@ export function createClient(target: RedisTarget): Client {
     disconnectTimeout: 0,
     connectionName: 'breakwater',
   };
-  const oneLife = { lazyConnect: true, enableOfflineQueue: false };
 
   if ('cluster' in target) {
     return new Cluster(target.cluster, {
-      ...oneLife,
+      lazyConnect: true,
+      // Nodes connect on first use, so commands have to queue. The queue is dropped with the client.
+      enableOfflineQueue: true,
       redisOptions: node,
       clusterRetryStrategy: null,
       enableReadyCheck: false,
@@ -40,14 +41,20 @@ export function createClient(target: RedisTarget): Client {
     });
   }
 
-  const options = { ...node, ...oneLife, ...definedOf({ db: target.db }), retryStrategy: null };
+  const options = {
+    ...node,
+    lazyConnect: true,
+    enableOfflineQueue: false,
+    ...definedOf({ db: target.db }),
+    retryStrategy: null,
+  };
   if ('url' in target) return new Redis(target.url, options);
   return new Redis({
     ...options,
     ...definedOf({ sentinelUsername: target.sentinelUsername, sentinelPassword: target.sentinelPassword }),
     ...(tls && { enableTLSForSentinelMode: true, sentinelTLS: tls }),
-    // Copied, since ioredis adds the sentinels it discovers to the list.
-    sentinels: [...target.sentinels],
+    // In a new order each time, so that silent sentinels do not use up every attempt.
+    sentinels: target.sentinels.toSorted(() => Math.random() - 0.5),
     name: target.name,
     failoverDetector: true,
     sentinelRetryStrategy: () => null,
