@@ -101,7 +101,9 @@ export class Freezer {
 
   private builtIn(value: object, prototype: object, depth: number): Tagged {
     if (Array.isArray(value) && isOf(prototype, 'Array')) {
-      if (Reflect.ownKeys(value).length === value.length + 1) return this.items(Kind.List, value, depth);
+      const keys = Reflect.ownKeys(value);
+      if (keys.length === value.length + 1 && keys.at(-1) === 'length')
+        return this.items(Kind.List, value, depth);
       throw new Unstorable('an array with holes or with properties of its own');
     }
     if (types.isUint8Array(value)) {
@@ -113,7 +115,9 @@ export class Freezer {
       if (types.isMap(value) && isOf(prototype, 'Map')) return this.items(Kind.Map, value, depth);
       if (types.isSet(value) && isOf(prototype, 'Set')) return this.items(Kind.Set, value, depth);
     }
-    throw new Unstorable(kindOf(value));
+    // decimal.js keeps the constructor on each instance, and none on the prototype.
+    const own: unknown = Object.getOwnPropertyDescriptor(value, 'constructor')?.value;
+    throw new Unstorable(typeof own === 'function' ? `an instance of ${own.name}` : kindOf(value));
   }
 
   private items(kind: Kind, items: Iterable<unknown>, depth: number): Tagged {
