@@ -8,7 +8,8 @@ function isClass(value: unknown): boolean {
 
 function isCodec(value: unknown): boolean {
   const codec = value as Partial<Codec> | null | undefined;
-  return isClass(codec?.type) && typeof codec?.encode === 'function' && typeof codec.decode === 'function';
+  if (!isClass(codec?.type) || typeof (codec?.name ?? '') !== 'string') return false;
+  return typeof codec?.encode === 'function' && typeof codec.decode === 'function';
 }
 
 export const classesOption = z
@@ -18,6 +19,7 @@ export const classesOption = z
         error: 'must be a class, or a codec: { type, encode, decode }',
       })
       .transform(storedClassOf),
+    { error: 'must be a list of classes or codecs, such as [User, Decimal]' },
   )
   .superRefine((classes, context) => {
     for (const [index, { name, type, codec }] of classes.entries()) {
