@@ -16,7 +16,15 @@ function carriedTypes({ graph }: Plan, { parent, field, named, cached }: FieldPl
 export function invalidators(plan: Plan): Map<string, string[]> {
   const fields = [...plan.fields.values()];
   const writers = fields.flatMap(({ coordinate, write, named }) =>
-    write ? [{ coordinate, fired: firedTypes(write, named), flushes: write.always.includes('*') }] : [],
+    write
+      ? [
+          {
+            coordinate,
+            fired: [...firedTypes(write, named), ...write.presumed],
+            flushes: write.always.includes('*'),
+          },
+        ]
+      : [],
   );
   return new Map(
     fields

@@ -43,12 +43,22 @@ export interface Plan {
 
 type Finder = (name: DirectiveName) => DirectiveReader | undefined;
 
+const NAMESPACE = /(Mutations?|Ops|Operations|Actions|Commands)$/;
+
+/** The types that a field's name speaks of, or else its namespace's: Product for `ProductMutations.rename`. */
+function subjectsOf(names: EntityNames, parent: GraphQLObjectType, field: Field): GraphQLObjectType[] {
+  const own = names.mentionedIn(field.name);
+  return own.length === 0 && NAMESPACE.test(parent.name) ? names.mentionedIn(parent.name) : own;
+}
+
 class Planner {
   readonly mistakes = new Set<string>();
   readonly graph: TypeGraph;
   readonly fields = new Map<string, FieldPlan>();
   readonly types = new Map<string, CachedRule>();
   private readonly names: EntityNames;
+  /** Of the types with no identity that a query returns outside any entity, such as `Settings`. */
+  private readonly bareNames: EntityNames;
   private readonly mutations: ReadonlySet<Field>;
   private readonly silent: FieldPlan[] = [];
 
@@ -58,6 +68,9 @@ class Planner {
   ) {
     this.graph = new TypeGraph(schema);
     this.names = new EntityNames(this.graph);
+    const roots = Object.values(schema.getQueryType()?.getFields() ?? {});
+    const bare = new Set(roots.flatMap(({ type }) => this.graph.declared(type).wrappers));
+    this.bareNames = new EntityNames(this.graph, (type) => bare.has(type));
     this.mutations = new Set(this.mutationsOf(schema.getMutationType()));
 
     const types = Object.values(schema.getTypeMap()).filter((type) => !isIntrospectionType(type));
@@ -73,10 +86,9 @@ class Planner {
   private mutationsOf(type: GraphQLObjectType | null | undefined, seen = new Set([type])): Field[] {
     return (Object.values(type?.getFields() ?? {}) as Field[]).flatMap((field) => {
       const inner = getNamedType(field.type);
-      const mayGroup = field.args.length === 0 || /Mutations?$/.test(inner.name);
-      if (!mayGroup || !isObjectType(inner) || seen.has(inner) || this.graph.isRoot(inner)) return [field];
-      if (/Mutations?$/.test(inner.name)) return this.mutationsOf(inner, seen.add(inner));
-      if (this.graph.isEntity(inner) || this.graph.isQueryable(inner)) return [field];
+      if (!isObjectType(inner) || this.graph.isRoot(inner) || this.graph.isQueryable(inner)) return [field];
+      if (NAMESPACE.test(inner.name)) return seen.has(inner) ? [] : this.mutationsOf(inner, seen.add(inner));
+      if (field.args.length > 0 || this.graph.isEntity(inner)) return [field];
       // A namespace by another name, or a payload: both are taken to write.
       return [field, ...(Object.values(inner.getFields()) as Field[]).filter(({ args }) => args.length > 0)];
     });
@@ -117,10 +129,13 @@ class Planner {
       cached = this.cachedRuleOf(find, coordinate, field, site);
     }
     const locked = lock && readLocked(lock, site);
-    const write = writes ? readWrite(invalidates, field, site) : undefined;
+    const subjects = subjectsOf(this.names, parent, field);
+    const write = writes
+      ? readWrite(invalidates, field, site, [...subjects, ...subjectsOf(this.bareNames, parent, field)])
+      : undefined;
     if (!cached && !locked && !write) return;
 
-    const named = new ArgumentTags(this.graph, this.names, field);
+    const named = new ArgumentTags(this.graph, this.names, field, subjects);
     const plan = { coordinate, parent, field, named, cached, locked, write };
     this.fields.set(coordinate, plan);
     if (write && !invalidates && firedTypes(write, named).length === 0) this.silent.push(plan);

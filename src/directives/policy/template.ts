@@ -29,7 +29,7 @@ export interface Call {
 
 export interface Filled {
   readonly texts: string[];
-  /** A value was null or absent, so a text is missing. */
+  /** A value was null or absent. Its text says `null`, so that a reader's and a writer's still match. */
   readonly hasNull: boolean;
   /** A value could not be seen, or there were too many texts. */
   readonly hasUnknown: boolean;
@@ -152,7 +152,7 @@ export class Template {
       const tooMany = values.reduce((count, { length }) => count * length, 1) > MAX_TEXTS;
       let texts = tooMany ? [] : this.literals.slice(0, 1);
       for (const [i, choices] of values.entries()) {
-        const present = choices.filter((choice) => typeof choice === 'string');
+        const present = choices.filter((choice) => choice !== undefined).map(String);
         texts = texts.flatMap((start) =>
           present.map((choice) => start + choice + (this.literals[i + 1] ?? '')),
         );

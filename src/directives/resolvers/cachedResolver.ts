@@ -67,7 +67,7 @@ export function cachedResolver(
 ): Resolver {
   const { engine, requests } = runtime;
   const { graph } = shape;
-  const keys = new EntryKeys(runtime, rule, graph.isRoot(shape.parent), graph.fingerprint(shape.type));
+  const keys = new EntryKeys(runtime, rule, graph.fingerprint(shape.type));
   const field = {
     policy: rule.policy,
     shape,

@@ -24,7 +24,6 @@ export class EntryKeys {
   constructor(
     private readonly runtime: Runtime,
     private readonly rule: CachedRule,
-    private readonly isRoot: boolean,
     typesFingerprint: string,
   ) {
     const { policy, scope, tags, key } = rule;
@@ -47,11 +46,11 @@ export class EntryKeys {
 
   private join(call: FieldCall, viewer: string, values: Texts[] | undefined): string | undefined {
     const { vary } = this.runtime;
-    const varyPart = vary ? this.describe('vary', vary(call.context)) : '';
-    const argsPart = this.describe('arguments', call.args);
+    const varyPart = vary ? this.describe(call, 'vary', vary(call.context)) : '';
+    const argsPart = this.describe(call, 'arguments', call.args);
     // With a value missing, the template would give many parents one key.
     const named = values?.every((texts) => texts.every((text) => typeof text === 'string'));
-    const parentPart = named ? `key${JSON.stringify(values)}` : this.describe('parent', call.parent);
+    const parentPart = named ? `key${JSON.stringify(values)}` : this.describe(call, 'parent', call.parent);
     if (varyPart === undefined || argsPart === undefined || parentPart === undefined) return undefined;
     const key = `${this.prefix}\n${viewer}\n${varyPart}\n${argsPart}\n${parentPart}`;
     return key.length > MAX_PLAIN_KEY_LENGTH ? digest(key) : key;
@@ -72,13 +71,13 @@ export class EntryKeys {
     return viewer === null && scope === 'PRIVATE' ? undefined : JSON.stringify(viewer);
   }
 
-  private describe(part: keyof typeof FIXES, value: unknown): string | undefined {
+  private describe(call: FieldCall, part: keyof typeof FIXES, value: unknown): string | undefined {
     const { freezer, reporter } = this.runtime.engine;
     try {
       return value === undefined ? '' : freezer.describe(value);
     } catch (error) {
       // A root value with functions holds resolvers, not data.
-      if (part === 'parent' && this.isRoot) return '';
+      if (part === 'parent' && value === call.info.rootValue) return '';
       const { field } = this.rule.policy;
       const reason = error instanceof Unstorable ? error.message : 'a value that could not be encoded';
       reporter.warnOnce(

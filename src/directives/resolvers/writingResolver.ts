@@ -22,7 +22,7 @@ export function writingResolver(
   return async (parent, args, context, info) => {
     const call = new FieldCall(runtime, graph.schema, parent, args, context, info);
     const named = await tags.named(call);
-    const intent = await engine.deletes.intend([...named, ...tags.ifLost], delayMs);
+    const intent = await engine.deletes.intend([...named, ...tags.ifLost(named)], delayMs);
     const commit = async (more: readonly string[]): Promise<void> => {
       if (!(await intent.commit([...named, ...more]))) requests.notePending(context);
     };
@@ -32,10 +32,10 @@ export function writingResolver(
       ({ value } = await settleLists(resolve(parent, args, context, info), plan.field.type));
     } catch (error) {
       if (isClientError(error)) intent.abandon();
-      else await commit(tags.ifThrown);
+      else await commit(tags.ifThrown(named));
       throw error;
     }
-    await commit(await tags.ofResult(call, value));
+    await commit(await tags.ofResult(call, value, named));
     return value;
   };
 }

@@ -1,13 +1,24 @@
-import { getDirectiveExtensions } from '@graphql-tools/utils';
 import type { DirectableObject } from '@graphql-tools/utils';
+import { valueFromASTUntyped } from 'graphql';
 
 export type DirectiveArguments = Readonly<Record<string, unknown>>;
 
+/** Code-first builders write a list of uses, or the arguments by name with a list for repeats. */
+type CodeFirst =
+  | { name: string; args?: DirectiveArguments }[]
+  | Record<string, DirectiveArguments | DirectiveArguments[] | undefined>;
+
 /** Each use of a directive on a type or field, from SDL or, in code-first schemas, from `extensions.directives`. */
 export function directivesOn(element: DirectableObject, name: string): DirectiveArguments[] {
-  const uses = (getDirectiveExtensions(element)[name] ?? []) as DirectiveArguments[];
-  // Identical uses come back as one, but a repeat has to be seen to be refused.
-  const nodes = [element.astNode, ...(element.extensionASTNodes ?? [])];
-  const written = nodes.flatMap((node) => node?.directives ?? []).filter((node) => node.name.value === name);
-  return written.length > uses.length ? written.map((_, i) => uses[i] ?? uses[0] ?? {}) : uses;
+  const written = [element.astNode, ...(element.extensionASTNodes ?? [])]
+    .flatMap((node) => node?.directives ?? [])
+    .filter((node) => node.name.value === name)
+    .map(({ arguments: args = [] }) =>
+      Object.fromEntries(args.map((arg) => [arg.name.value, valueFromASTUntyped(arg.value)])),
+    );
+  // Some tools keep both forms of the same use.
+  if (written.length > 0) return written;
+  const given = (element.extensions as { directives?: CodeFirst } | undefined)?.directives;
+  if (Array.isArray(given)) return given.filter((use) => use.name === name).map(({ args }) => args ?? {});
+  return [given?.[name] ?? []].flat();
 }

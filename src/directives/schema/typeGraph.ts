@@ -32,6 +32,16 @@ export class TypeGraph {
     (Object.values(type.getFields()) as Field[]).filter((field) => this.objectTypesOf(field.type).length > 0),
   );
 
+  /** The properties by which a row can be told to be one of the entities that the type leads to. */
+  readonly linkedKeyNames = memoized((type: GraphQLObjectType): readonly string[] => {
+    const keys = this.linksOf(type).flatMap((field) =>
+      this.declared(field.type).entities.flatMap(this.keysOf),
+    );
+    return [
+      ...new Set(['id', '_id', ...keys.flatMap(({ paths }) => paths.flatMap((path) => path.slice(0, 1)))]),
+    ];
+  });
+
   private readonly declaredByName = memoized((type: GraphQLNamedType): Declared => {
     const found = [...this.reach(type, (object) => !this.isEntity(object))];
     return {

@@ -33,6 +33,14 @@ export function inputTextsAt(leafType: GraphQLInputType, value: unknown, path: r
   );
 }
 
+/** A database takes `007` for 7 and a UUID or an ObjectId in either case, but answers in one form. */
+function spellingsOf(id: string): string[] {
+  const usual = /^[\da-f-]{24,36}$/i.test(id)
+    ? id.toLowerCase()
+    : (/^\s*\+?0*(\d{1,20})\s*$/.exec(id)?.[1] ?? id);
+  return usual === id ? [id] : [id, usual];
+}
+
 /** Inputs of one object that together name an entity of a type. */
 interface Rule {
   readonly type: string;
@@ -60,9 +68,10 @@ export class ArgumentTags {
     private readonly graph: TypeGraph,
     private readonly names: EntityNames,
     field: Field,
+    mentioned: readonly GraphQLObjectType[],
   ) {
     this.returned = graph.declared(field.type).entities;
-    this.subjects = new Set([...this.returned, ...names.mentionedIn(field.name)]);
+    this.subjects = new Set([...this.returned, ...mentioned]);
     this.top = this.levelOf('', field.args, 0);
   }
 
@@ -79,7 +88,7 @@ export class ArgumentTags {
       for (const { type, parts } of level.rules) {
         const texts = parts.flatMap(({ leafType, path }) => inputTextsAt(leafType, value, path));
         const found = texts.filter((text) => typeof text === 'string');
-        if (parts.length === 1) for (const id of found) tags.push(entityTag(type, id));
+        if (parts.length === 1) for (const id of found.flatMap(spellingsOf)) tags.push(entityTag(type, id));
         else if (found.length === texts.length) tags.push(entityTag(type, found.join(':')));
       }
       for (const { name, level: inner } of level.nested)

@@ -12,13 +12,13 @@ function singularsOf(text: string): string[] {
   return [text, text.replace(/s$/, ''), text.replace(/es$/, ''), text.replace(/ies$/, 'y')];
 }
 
-/** Finds entity types by the words of a field's or an argument's name. */
+/** Finds types, as a rule the entities, by the words of a field's or an argument's name. */
 export class EntityNames {
   private readonly byWords = new Map<string, readonly GraphQLObjectType[]>();
 
-  constructor(graph: TypeGraph) {
+  constructor(graph: TypeGraph, counts = (type: GraphQLObjectType): boolean => graph.isEntity(type)) {
     for (const type of Object.values(graph.schema.getTypeMap())) {
-      const entities = graph.objectTypesOf(type).filter((object) => graph.isEntity(object));
+      const entities = graph.objectTypesOf(type).filter(counts);
       // `nodeId` may name anything, which says no more than any other ID.
       if (entities.length > 0 && type.name !== 'Node' && !type.name.startsWith('_')) {
         this.byWords.set(wordsOf(type.name).join(''), entities);
@@ -48,6 +48,6 @@ export class EntityNames {
         break;
       }
     }
-    return found;
+    return [...new Set(found)];
   }
 }

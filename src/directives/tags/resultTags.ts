@@ -37,12 +37,12 @@ export function identityTags(
 }
 
 /** Whether there is a row somewhere in the value. Its depth is small, so cycles need no care. */
-function holdsRow(value: unknown, depth = 3): boolean {
+function holdsRow(value: unknown, keyNames: readonly string[], depth = 3): boolean {
   if (typeof value !== 'object' || value === null || depth === 0 || ArrayBuffer.isView(value)) return false;
-  if ('id' in value || '_id' in value) return true;
+  if (keyNames.some((name) => name in value)) return true;
   const parts: unknown[] =
     types.isMap(value) || types.isSet(value) ? [...value.values()] : Object.values(value);
-  return parts.some((part) => holdsRow(part, depth - 1));
+  return parts.some((part) => holdsRow(part, keyNames, depth - 1));
 }
 
 class Walk implements Holdings {
@@ -102,7 +102,10 @@ class Walk implements Holdings {
     if (links.length === 0) return;
     // A resolver may take its entities from a preloaded row that the value keeps under another name.
     const fields = type.getFields();
-    const hasStrayRows = Object.keys(value).some((name) => !(name in fields) && holdsRow(value[name]));
+    const keyNames = this.graph.linkedKeyNames(type);
+    const hasStrayRows = Object.keys(value).some(
+      (name) => !(name in fields) && holdsRow(value[name], keyNames),
+    );
     for (const field of links) {
       const part = value[field.name];
       if (!field.resolve || typeof part === 'object') this.value(part, field.type, inEntity);

@@ -1,4 +1,4 @@
-import { EVERYTHING, listTag } from '../../invalidation/tags';
+import { EVERYTHING, listTag, typeOfTag } from '../../invalidation/tags';
 import type { FieldPlan } from '../policy/plan';
 import type { Call, Template } from '../policy/template';
 import type { WriteRule } from '../policy/writeRule';
@@ -33,25 +33,48 @@ export class WriteTags {
   }
 
   /** Beside `named`, if its instance dies: whatever it could have returned. */
-  get ifLost(): string[] {
-    return [...this.rule.returned, ...this.late.map(({ widest }) => widest)];
+  ifLost(named: readonly string[]): string[] {
+    const { returned, alternatives } = this.rule;
+    return [...returned, ...alternatives, ...this.late.map(({ widest }) => widest), ...this.presumed(named)];
   }
 
   /** Beside `named`, if it throws, since it may have committed first. */
-  get ifThrown(): string[] {
+  ifThrown(named: readonly string[]): string[] {
     // A list tag reaches a returned type's lists. Any other tag from the result has only its type to stand for it.
     const others = this.late.map(({ widest }) => widest).filter((type) => !this.rule.returned.includes(type));
-    return [...this.rule.returned.map(listTag), ...others];
+    return [
+      ...this.rule.returned.map(listTag),
+      ...this.rule.alternatives,
+      ...others,
+      ...this.presumed(named),
+    ];
   }
 
   /** Beside `named`, if it returns. */
-  async ofResult(call: Call, result: unknown): Promise<string[]> {
+  async ofResult(call: Call, result: unknown, named: readonly string[]): Promise<string[]> {
     try {
-      const { entities, unseen } = await holdingsOf(this.graph, call.inspector, this.plan.field.type, result);
-      return [...entities, ...unseen, ...(await filled(this.late, call, result))];
+      const { entities, unseen, types } = await holdingsOf(
+        this.graph,
+        call.inspector,
+        this.plan.field.type,
+        result,
+      );
+      return [
+        ...entities,
+        ...unseen,
+        ...this.rule.alternatives.filter((type) => types.has(type)),
+        ...this.presumed([...named, ...entities]),
+        ...(await filled(this.late, call, result)),
+      ];
     } catch {
       // The write has happened, so a result that cannot be read must not stop the delete.
-      return this.ifLost.length > 0 ? this.ifLost : [EVERYTHING];
+      const tags = this.ifLost(named);
+      return tags.length > 0 ? tags : [EVERYTHING];
     }
+  }
+
+  /** `deleteProducts(where: ...)` may name an id in one call and only a filter in the next. */
+  private presumed(fired: readonly string[]): string[] {
+    return this.rule.presumed.filter((type) => !fired.some((tag) => typeOfTag(tag) === type));
   }
 }
