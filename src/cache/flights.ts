@@ -20,6 +20,8 @@ export type Outcome =
 
 export interface Flight {
   readonly stamp: Stamp;
+  /** Its place in the order of stamps. */
+  readonly began: number;
   readonly abandonAtMs: number;
   readonly displacements: number;
   readonly waiters: Set<{ readonly stamp: Stamp; readonly resume: (outcome: Outcome) => void }>;
@@ -35,6 +37,7 @@ export function patienceMs(policy: CachePolicy): number {
 /** The loads under way in this process, by key. */
 export class Flights {
   private readonly flights = new Map<string, Flight>();
+  private nextSweepMs = 0;
 
   constructor(
     private readonly judge: Judge,
@@ -45,9 +48,13 @@ export class Flights {
   find(key: string, read: Read): Flight | undefined {
     const flight = this.flights.get(key);
     if (!flight || this.clock.now() >= flight.abandonAtMs) return undefined;
+    const { judge } = this;
+    if (judge.isLikeOwn(flight, read)) return flight;
+    if (judge.isTooOld(flight.stamp, read)) return undefined;
     if (flight.displacements >= MAX_DISPLACEMENTS) return flight;
-    const useful = this.judge.mayShare(flight.stamp, () => read.expectedTags(), read);
-    return useful && !this.judge.isTooOld(flight.stamp, read) ? flight : undefined;
+    const isCurrent = (stamp: Stamp): boolean => judge.mayShare(stamp, () => read.expectedTags(), read);
+    // A caller whose own stamp is outdated too would gain nothing by displacing it.
+    return isCurrent(flight.stamp) || !isCurrent(read.visit.stamp) ? flight : undefined;
   }
 
   /** `fetch` must not reject. */
@@ -56,19 +63,18 @@ export class Flights {
     const displaced = this.flights.get(key);
     const flight: Flight = {
       stamp: read.visit.stamp,
+      began: this.judge.now(),
       abandonAtMs: nowMs + patienceMs(read.policy),
       displacements: displaced && nowMs < displaced.abandonAtMs ? displaced.displacements + 1 : 0,
       waiters: new Set(),
     };
     this.flights.set(key, flight);
+    this.dropAbandoned(nowMs);
     const outcome = await fetch();
     if (this.flights.get(key) === flight) this.flights.delete(key);
     // Newest first: if they must load again, the newest leads, and its stamp is good for all the others.
-    for (const waiter of [...flight.waiters].sort(
-      (a, b) => b.stamp.atMs - a.stamp.atMs || b.stamp.seq - a.stamp.seq,
-    )) {
-      waiter.resume(outcome);
-    }
+    const waiters = [...flight.waiters].sort((a, b) => b.stamp.order - a.stamp.order);
+    for (const waiter of waiters) waiter.resume(outcome);
     return outcome;
   }
 
@@ -85,5 +91,11 @@ export class Flights {
       });
       flight.waiters.add(waiter);
     });
+  }
+
+  private dropAbandoned(nowMs: number): void {
+    if (nowMs < this.nextSweepMs) return;
+    this.nextSweepMs = nowMs + MIN_PATIENCE_MS;
+    for (const [key, { abandonAtMs }] of this.flights) if (abandonAtMs <= nowMs) this.flights.delete(key);
   }
 }

@@ -6,6 +6,8 @@ import { every } from '../support/clock';
 import type { Cancel, Clock } from '../support/clock';
 import { ignore } from '../support/promises';
 
+const RELEASE_RETRY_MS = 200;
+
 function batched<Item, Reply>(
   send: (items: readonly Item[]) => Promise<Reply[]>,
 ): (item: Item, visit: Visit) => Promise<Reply | undefined> {
@@ -27,6 +29,7 @@ export class L2 {
   private readonly send: (write: Write, visit: Visit) => Promise<undefined>;
   private readonly held = new Map<string, { key: string; token: string; untilMs: number }>();
   private readonly stopRenewing: Cancel;
+  private closed = false;
 
   constructor(
     private readonly store: EntryStore,
@@ -34,7 +37,9 @@ export class L2 {
   ) {
     this.read = batched((keys) => store.read(keys));
     this.claim = batched((claims) => store.claim(claims));
-    this.send = batched((writes) => store.write(writes).then(() => writes.map(ignore)));
+    this.send = batched((writes) =>
+      this.writeAll(writes, clock.now() + CLAIM_LEASE_MS).then(() => writes.map(ignore)),
+    );
     this.stopRenewing = every(clock, CLAIM_LEASE_MS / 4, () => {
       this.renew();
     });
@@ -51,7 +56,23 @@ export class L2 {
   }
 
   close(): void {
+    this.closed = true;
     this.stopRenewing();
+  }
+
+  /** A claim that is left behind blocks its key, so its release is tried again until it would end anyway. */
+  private async writeAll(writes: readonly Write[], untilMs: number): Promise<void> {
+    try {
+      await this.store.write(writes);
+    } catch (error) {
+      const releases = writes
+        .filter(({ token }) => token !== '')
+        .map((write) => ({ ...write, text: '', ttlMs: 0 }));
+      if (releases.length > 0 && !this.closed && this.clock.now() < untilMs) {
+        this.clock.later(RELEASE_RETRY_MS, () => void this.writeAll(releases, untilMs).catch(ignore));
+      }
+      throw error;
+    }
   }
 
   private renew(): void {

@@ -15,6 +15,11 @@ const HEARTBEAT_MS = 250;
 /** A lease is trusted for a little less than writers wait, since clocks run at different rates. */
 const TRUSTED_SHARE = 0.98;
 
+/** An instance that is further behind than this gives up its entries instead of keeping requests waiting. */
+const MAX_PAGES = 20;
+const MAX_PAGES_AT_START = 200;
+const MAX_EPOCHS_PER_WRITE = 2;
+
 export interface LogEvents {
   /** Emitted before the record is acknowledged. */
   applied: [tags: readonly string[]];
@@ -40,6 +45,10 @@ export class InvalidationLog {
   private current: Promise<Receipt> | undefined;
   private stopHeartbeat: Cancel | undefined;
   private closed = false;
+  private stamps = 0;
+  /** Pages read in a row without reaching the head. */
+  private pages = 0;
+  private maxPages = MAX_PAGES_AT_START;
 
   constructor(
     private readonly store: Store,
@@ -63,30 +72,40 @@ export class InvalidationLog {
   /** Loads the log, so that a new instance starts warm. */
   async open(): Promise<void> {
     this.stopHeartbeat = every(this.clock, HEARTBEAT_MS, () => void this.flush());
-    while ((await this.flush()) && this.inOutage);
+    while ((await this.flush()) && this.pages > 0);
+    this.maxPages = MAX_PAGES;
   }
 
   stamp(): Stamp {
-    return { epoch: this.marks.epoch, seq: this.marks.seq, atMs: this.clock.now(), local: this.inOutage };
+    const { epoch, seq } = this.marks;
+    return { epoch, seq, atMs: this.clock.now(), order: ++this.stamps, local: this.inOutage };
   }
 
   /** Notes the start of a request. `earlier` is a stamp from before its context was made. */
   visit(earlier?: Stamp): Visit {
     const horizon = this.stamp();
-    const visit: Visit = { stamp: earlier ?? horizon, horizon, ready: undefined, skipsL2: false };
+    const visit: Visit = {
+      stamp: earlier ?? horizon,
+      began: horizon.order,
+      horizon,
+      ready: undefined,
+      skipsL2: false,
+    };
     if (!horizon.local && horizon.atMs >= this.leaseEndsMs) visit.ready = this.confirm(visit);
     return visit;
   }
 
   /** Resolves to true once no instance serves what the tags cover, and to false if they are only queued. */
   async invalidate(tags: readonly string[]): Promise<boolean> {
-    for (;;) {
+    for (let epochs = 0; epochs < MAX_EPOCHS_PER_WRITE; epochs++) {
       const receipt = await this.append(tags, this.waitsForFleet);
       if (!receipt) return false;
       await receipt.acknowledged;
       // After a failover the record may lie on a server that the others had already left.
       if (receipt.epoch === this.shared.epoch) return true;
     }
+    await this.append(tags, false);
+    return false;
   }
 
   append(tags: readonly string[], awaited: boolean): Promise<Receipt> {
@@ -107,9 +126,9 @@ export class InvalidationLog {
   async close(): Promise<boolean> {
     this.stopHeartbeat?.();
     this.closed = true;
-    while (this.current) await this.current;
     // Writers stop waiting for a member that has left, so it must stop trusting its marks first.
-    this.marks = new Marks(randomId());
+    this.enterOutage(new Error('Breakwater was closed'));
+    while (this.current) await this.current;
     const batch = this.outbox.take();
     return this.store.log.exchange({ ...batch, position: this.position(), reap: [], leave: true }).then(
       () => true,
@@ -120,9 +139,7 @@ export class InvalidationLog {
   /** The lease ran out unnoticed, as after a pause. The next answer shows whether this is an outage. */
   private async confirm(visit: Visit): Promise<void> {
     const beganMs = visit.horizon.atMs;
-    while (!this.inOutage && beganMs >= this.leaseEndsMs) {
-      if (!(await (this.current ?? this.flush()))) this.enterOutage(new Error('Breakwater was closed'));
-    }
+    while (!this.inOutage && beganMs >= this.leaseEndsMs) await (this.current ?? this.flush());
     visit.horizon = this.stamp();
     visit.ready = undefined;
   }
@@ -157,10 +174,12 @@ export class InvalidationLog {
       : undefined;
     this.roster.forgetStrangers();
 
+    this.pages = reply.complete ? 0 : this.pages + 1;
     if (reply.complete) {
       this.renewLease(sentMs);
     } else {
-      this.enterOutage(undefined);
+      // Its own record may lie further on, so requests wait until it has caught up.
+      this.leaseEndsMs = -Infinity;
       void this.flush();
     }
     return { epoch, acknowledged };
@@ -180,8 +199,7 @@ export class InvalidationLog {
       this.apply(record);
       writers.add(record.writer);
     }
-    if (!complete) return;
-    this.skipTo(head);
+    if (complete || this.pages >= this.maxPages) this.skipTo(head);
     for (const writer of writers) this.acknowledge(writer);
   }
 
@@ -219,7 +237,7 @@ export class InvalidationLog {
 
   private renewLease(sentMs: number): void {
     this.leaseEndsMs = sentMs + this.store.log.leaseMs * TRUSTED_SHARE;
-    if (!this.inOutage) return;
+    if (!this.inOutage || this.closed) return;
     this.marks = this.shared;
     this.events.emit('recovered');
   }

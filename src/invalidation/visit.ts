@@ -3,6 +3,8 @@ import type { Position } from '../store/logStore';
 /** A position in the log, and when this instance stood there. */
 export interface Stamp extends Position {
   readonly atMs: number;
+  /** Counts this instance's stamps, so that two from one instant still have an order. */
+  readonly order: number;
   /** Made during an outage, when the epoch is this instance's own. */
   readonly local: boolean;
 }
@@ -11,6 +13,8 @@ export interface Stamp extends Position {
 export interface Visit {
   /** What its loads are stamped with: no row that it reads was read before this. */
   readonly stamp: Stamp;
+  /** The `order` at which its execution began. */
+  readonly began: number;
   /** Covers every mutation that answered before the request began. Valid only once `ready` is gone. */
   horizon: Stamp;
   /** Set while the instance finds out whether it still reaches the log. */

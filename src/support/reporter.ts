@@ -9,11 +9,11 @@ export class Reporter {
   constructor(private readonly logger: Logger) {}
 
   info(message: string): void {
-    this.logger.info(`breakwater: ${message}`);
+    this.say('info', message);
   }
 
   warn(message: string): void {
-    this.logger.warn(`breakwater: ${message}`);
+    this.say('warn', message);
   }
 
   /** Topics come from the schema, never from requests, which bounds the set. */
@@ -21,5 +21,13 @@ export class Reporter {
     if (this.said.has(topic)) return;
     this.said.add(topic);
     this.warn(message);
+  }
+
+  private say(level: keyof Logger, message: string): void {
+    try {
+      this.logger[level](`breakwater: ${message}`);
+    } catch {
+      // Reports are made in the middle of following the log, which a broken logger must not stop.
+    }
   }
 }

@@ -185,3 +185,15 @@ describe('when the load fails', () => {
     expect(await waiting).toBe('old');
   });
 });
+
+test('a claim whose reply was lost is released once the store answers again', async () => {
+  const { clock, a, b } = await setUp(FLEET);
+  a.faults.lostReplies.add('claim');
+  a.faults.failing.add('write');
+  await a.name();
+  const waiting = b.name();
+  expect(await isPending(waiting)).toBe(true);
+  a.faults.failing.clear();
+  await clock.advance(200);
+  expect(await isPending(waiting)).toBe(false);
+});

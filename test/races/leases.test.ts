@@ -1,5 +1,8 @@
 import { createCatalog } from '../support/catalog';
+import { settle } from '../support/fakeClock';
 import { isPending, simulate } from '../support/simulation';
+
+const NOTHING = { settle: [], schedule: [], reap: [], leave: false };
 
 async function pair(options = {}) {
   const catalog = createCatalog();
@@ -112,5 +115,66 @@ test("consistency: 'eventual' waits for nobody else, but is fresh on its own ins
   await a.rename('new');
   expect([await a.name(), await b.name()]).toEqual(['new', 'old']);
   await clock.advance(250);
+  expect(await b.name()).toBe('new');
+});
+
+test.each([
+  [1001, 'keeps', 0],
+  [25_000, 'gives up', 1],
+])(
+  'an instance that is %d records behind answers nothing until it has caught up, and %s its entries',
+  async (behind, _, reloads) => {
+    const { catalog, clock, a, b } = await pair();
+    await b.name(2);
+    b.faults.deaf = true;
+    const paused = b.faults.hold('exchange', 'request');
+    await clock.advance(1500);
+    const log = a.store.log;
+    const { epoch } = await log.exchange({ ...NOTHING, position: { epoch: '', seq: 0 } });
+    for (let seq = 0; seq < behind; seq++) {
+      void log.exchange({
+        ...NOTHING,
+        position: { epoch, seq },
+        append: { tags: ['Other'], awaited: false },
+      });
+    }
+    await settle();
+    const secondPage = b.faults.hold('exchange', 'request');
+    paused.open();
+    await secondPage.reached;
+
+    const early = b.name();
+    await a.rename('new');
+    const late = b.name();
+    expect(await isPending(Promise.race([early, late]))).toBe(true);
+    secondPage.open();
+    expect([await early, await late, b.logged]).toEqual(['new', 'new', []]);
+    const { reads } = catalog;
+    expect([await b.name(2), catalog.reads]).toEqual(['other', reads + reloads]);
+  },
+);
+
+test('a mutation that ends while its instance closes is applied there', async () => {
+  const { clock, a, b } = await pair();
+  const heartbeat = a.faults.hold('exchange', 'reply');
+  await clock.advance(250);
+  const closing = a.breakwater.close();
+  await a.rename('new');
+  expect(await a.name()).toBe('new');
+  heartbeat.open();
+  await closing;
+  await settle();
+  expect([await a.name(), await b.name()]).toEqual(['new', 'new']);
+});
+
+test('a logger that throws stops nothing', async () => {
+  const fail = () => {
+    throw new Error('write after end');
+  };
+  const { clock, a, b } = await pair({ logger: { info: fail, warn: fail } });
+  a.faults.down = true;
+  await clock.advance(250);
+  a.faults.down = false;
+  await a.rename('new');
   expect(await b.name()).toBe('new');
 });

@@ -11,6 +11,8 @@ export class Faults {
   /** Calls work, but no signal arrives. */
   deaf = false;
   readonly failing = new Set<Call>();
+  /** These calls are carried out, and then fail. */
+  readonly lostReplies = new Set<Call>();
   readonly calls: { name: Call; args: any[] }[] = [];
   private readonly gates = new Map<string, ReturnType<typeof gate>>();
 
@@ -62,6 +64,7 @@ export class Faults {
       if (this.down || this.failing.has(name)) throw new Error('The store is out of reach');
       const reply = await send(...args);
       await this.pass(`${name} reply`);
+      if (this.lostReplies.has(name)) throw new Error('The reply was lost');
       return reply;
     };
   }

@@ -13,6 +13,7 @@ export interface Program {
 /** Every program that the tests run, besides Node.js. `npm test` installs from this table. */
 export const programs = {
   git: { apt: 'git', brew: 'git' },
+  openssl: { apt: 'openssl', brew: 'openssl' },
   postgres: { apt: 'postgresql', brew: 'postgresql', versionsIn: '/usr/lib/postgresql' },
   'redis-server': { apt: 'redis-server', brew: 'redis' },
 } satisfies Record<string, Program>;

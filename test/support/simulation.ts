@@ -12,14 +12,15 @@ export function simulate(catalog: Catalog, shared: object = {}) {
   return {
     clock,
     async join(options: object = {}, faults = new Faults()) {
-      const surroundings = { clock, wrapStore: () => faults.wrap(store.connect()) };
+      const connection = store.connect();
+      const surroundings = { clock, wrapStore: () => faults.wrap(connection) };
       const instance = await startInstance(
         catalog.sdl,
         catalog.resolvers,
         { ...shared, ...options },
         surroundings,
       );
-      return { ...clientOf(instance), faults };
+      return { ...clientOf(instance), faults, store: connection };
     },
   };
 }

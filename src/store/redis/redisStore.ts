@@ -9,6 +9,13 @@ import type { RedisTarget } from './redisTarget';
 import { setupMistake } from './setupMistake';
 import { Subscriber } from './subscriber';
 
+/** One node of a Cluster answers for its own keys only, which would pass for an outage that never ends. */
+async function checkMode(connection: Connection): Promise<void> {
+  if (connection.isCluster) return;
+  const info = await connection.call((client) => client.info('cluster'));
+  if (info.includes('cluster_enabled:1')) throw new Error('cluster_enabled:1');
+}
+
 export function createRedisStore(target: RedisTarget, namespace: string, maxNulls: number): Store {
   const member = randomId();
   const keys = new Keys(namespace);
@@ -39,7 +46,7 @@ export function createRedisStore(target: RedisTarget, namespace: string, maxNull
         reap: [],
         leave: true,
       });
-      for (const result of [...results, ...(await Promise.allSettled([trial]))]) {
+      for (const result of [...results, ...(await Promise.allSettled([trial, checkMode(forLog)]))]) {
         const mistake = result.status === 'rejected' && setupMistake(result.reason);
         if (mistake) throw mistake;
       }

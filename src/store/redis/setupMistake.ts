@@ -13,7 +13,7 @@ const MISTAKES: readonly [RegExp, string][] = [
   ],
   [/wrong version number/i, 'The server does not speak TLS: use redis://.'],
   [/cluster support disabled/, 'The server is no Cluster: pass its URL.'],
-  [/^MOVED|^CROSSSLOT/, 'The server is a Cluster node: pass `{ cluster: [{ host, port }] }`.'],
+  [/^MOVED|^cluster_enabled/, 'The server is a Cluster node: pass `{ cluster: [{ host, port }] }`.'],
   [/No such master/, 'Check `name` against the configuration of the sentinels.'],
   [/unexpected symbol near '#'/, 'Breakwater needs Redis 7.0 or later, or Valkey.'],
 ];

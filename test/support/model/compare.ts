@@ -12,10 +12,23 @@ export interface Subject {
   reset(): Promise<void>;
 }
 
+/** Whole responses serve only a query that comes again, so earlier ones come back: at once, later, and for others. */
+function withRepeats(steps: [ModelRequest, number][]) {
+  const queries: typeof steps = [];
+  return steps.flatMap((step): typeof steps => {
+    const earlier = queries.slice(-3);
+    const [request, front] = step;
+    if (!request.source.startsWith('query')) return [step, ...earlier, ...earlier];
+    queries.push(step);
+    const viewer = earlier.at(-1)?.[0].viewer ?? request.viewer;
+    return [step, step, step, [{ ...request, viewer }, front]];
+  });
+}
+
 /** Sends the same random requests to the subject and to a schema with no cache. Returns the latter's loads. */
 export async function compareWithNoCache(
   { fronts, reset }: Subject,
-  { seed = 20_240_229, numRuns = 20 } = {},
+  { seed = 20_240_229, numRuns = 20, repeats = false } = {},
 ) {
   const plain = createOrigin();
   const schema = schemaOf(modelSdl, plain.resolvers);
@@ -24,7 +37,7 @@ export async function compareWithNoCache(
     fc.asyncProperty(steps, async (requests) => {
       plain.reset();
       await reset();
-      for (const [request, front] of requests) {
+      for (const [request, front] of repeats ? withRepeats(requests) : requests) {
         const { source, variables: variableValues, viewer } = request;
         const expected = await graphql({ schema, source, variableValues, contextValue: { viewer } });
         // An invalid request would get the same answer from anything.

@@ -4,6 +4,7 @@ import { script } from '../script';
 export const admitNullsScript = script(`#!lua
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
+if redis.call('TYPE', KEYS[1]).ok ~= 'zset' then redis.call('DEL', KEYS[1]) end
 redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
 local admitted, longest = {}, 0
 for i = 2, #ARGV, 2 do

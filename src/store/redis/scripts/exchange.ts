@@ -4,6 +4,10 @@ import { script } from '../script';
 /** With no instance left, the bookkeeping goes after a week. The next one then starts a new epoch. */
 const IDLE_EXPIRY_MS = 7 * 24 * 3600 * 1000;
 const DUE_PER_CALL = 100;
+/** Records with many tags shorten the log and its pages. */
+const MAX_LOG_BYTES = 32 * 1024 * 1024;
+const MAX_PAGE_BYTES = 256 * 1024;
+const RECORDS_PER_READ = 20;
 
 /**
  * KEYS: state, log, pending. ARGV: the exchange as JSON.
@@ -45,9 +49,11 @@ if not (state.epoch and head and beats) or state.server ~= server
 end
 local sameEpoch = call.epoch == state.epoch
 
+local recordBytes = tonumber(state.recordBytes) or 1
 local function append(tags, writer)
-  head = head + 1
-  redis.call('XADD', logKey, 'MAXLEN', '~', ${MAX_LOG_RECORDS}, int(head) .. '-0', 'tags', tags, 'writer', writer)
+  head, recordBytes = head + 1, recordBytes * 0.99 + #tags * 0.01
+  local length = math.min(${MAX_LOG_RECORDS}, math.ceil(${MAX_LOG_BYTES} / recordBytes))
+  redis.call('XADD', logKey, 'MAXLEN', '~', int(length), int(head) .. '-0', 'tags', tags, 'writer', writer)
   redis.call('PUBLISH', call.channel, table.concat({ 'record', state.epoch, int(head), writer, tags }, '|'))
   return head
 end
@@ -72,13 +78,16 @@ for _, member in ipairs(sameEpoch and call.reap or {}) do
   if tonumber(state['member:' .. member.id]) == member.beat then remove('member:' .. member.id) end
 end
 
-local after, records, complete = sameEpoch and call.seq or 0, {}, true
-if after < head then
-  for i, item in ipairs(redis.call('XRANGE', logKey, int(after + 1), '+', 'COUNT', ${RECORDS_PER_PAGE})) do
-    records[i] = { tonumber(string.match(item[1], '^%d+')), item[2][2], item[2][4] or '' }
+local after, records, bytes = sameEpoch and call.seq or 0, {}, 0
+while after < head and #records < ${RECORDS_PER_PAGE} and bytes < ${MAX_PAGE_BYTES} do
+  local items = redis.call('XRANGE', logKey, int(after + 1), '+', 'COUNT', ${RECORDS_PER_READ})
+  if #items == 0 then after = head end
+  for _, item in ipairs(items) do
+    after, bytes = tonumber(string.match(item[1], '^%d+')), bytes + #item[2][2]
+    records[#records + 1] = { after, item[2][2], item[2][4] or '' }
   end
-  complete = #records < ${RECORDS_PER_PAGE} or records[#records][1] == head
 end
+local complete = after >= head
 
 local own = 'member:' .. call.member
 if call.leave then
@@ -87,7 +96,8 @@ elseif complete then
   beats = beats + 1
   redis.call('HSET', stateKey, own, int(beats))
 end
-redis.call('HSET', stateKey, 'head', int(head), 'beats', int(beats), 'pending', redis.call('EXISTS', pendingKey))
+redis.call('HSET', stateKey, 'head', int(head), 'beats', int(beats), 'recordBytes', recordBytes,
+  'pending', redis.call('EXISTS', pendingKey))
 for _, key in ipairs(KEYS) do redis.call('PEXPIRE', key, ${IDLE_EXPIRY_MS}) end
 
 local members = {}
