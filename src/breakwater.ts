@@ -1,6 +1,7 @@
 import type { GraphQLResolveInfo, GraphQLSchema } from 'graphql';
-import type { BreakwaterApolloPlugin } from './apollo/plugin';
+import type { BreakwaterApolloPlugin } from './apollo/apolloTypes';
 import type { Lock } from './lock/hold';
+import type { WarmOperation, WarmResult } from './warm';
 
 /** In seconds. */
 export interface LockOptions {
@@ -29,6 +30,9 @@ export interface Breakwater<Context> {
    * Rejects with `INVALIDATION_PENDING` if the tags are applied here and queued, but not yet in Redis.
    */
   invalidate(tags: readonly string[], options?: { delay?: number | undefined }): Promise<void>;
+
+  /** Runs queries, a few at a time, to fill the cache before traffic comes. Pass the schema that you serve. */
+  warm(schema: GraphQLSchema, operations: Iterable<WarmOperation<Context>>): Promise<WarmResult>;
 
   withLock<T>(key: string, work: (lock: Lock) => T | PromiseLike<T>, options?: LockOptions): Promise<T>;
 

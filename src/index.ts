@@ -2,11 +2,14 @@ export { createBreakwater } from './createBreakwater';
 export { directiveTypeDefs } from './directives/typeDefs';
 export { BreakwaterError, UsageError } from './support/errors';
 
-export type { BreakwaterApolloPlugin } from './apollo/plugin';
+export type { BreakwaterApolloPlugin } from './apollo/apolloTypes';
+export type { BloomSource } from './bloom/idFilter';
 export type { Breakwater, LockOptions } from './breakwater';
 export type { Codec } from './cache/classes';
+export type { OriginOptions } from './engine/options';
 export type { Lock } from './lock/hold';
 export type { BreakwaterOptions } from './options';
 export type { RedisTarget } from './store/redis/redisTarget';
+export type { WarmOperation, WarmResult } from './warm';
 export type { ErrorCode } from './support/errors';
 export type { Logger } from './support/reporter';

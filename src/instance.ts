@@ -17,6 +17,7 @@ import { optionsSchema } from './options';
 import type { Settings } from './options';
 import { BreakwaterError, kindOf, UsageError } from './support/errors';
 import { chain } from './support/promises';
+import { warm } from './warm';
 
 const text = (example: string): z.ZodString => {
   const error = `must be a string that is not empty, such as ${example}`;
@@ -48,7 +49,7 @@ function apply(runtime: Runtime, settings: Settings, schema: GraphQLSchema): Gra
   if (unreached.length > 0) {
     const names = unreached.map(([field]) => field).join(', ');
     runtime.engine.reporter.warnOnce(
-      names,
+      `unreached ${names}`,
       `No mutation invalidates these fields, so they change only when they expire: ${names}. ` +
         'To tie one to a type, add tags, as in @cached(tags: ["Product[]"]).',
     );
@@ -68,6 +69,8 @@ export async function openInstance<Context>(
     requests,
     viewer: settings.viewer,
     vary: settings.vary,
+    fallbacks: settings.fallbacks,
+    storedResolvers: new WeakMap(),
     lockKey: Symbol('breakwater.lock'),
   };
   const applied = new WeakSet<GraphQLSchema>();
@@ -82,7 +85,7 @@ export async function openInstance<Context>(
       return copy;
     },
 
-    apolloPlugin: () => createApolloPlugin(requests),
+    apolloPlugin: () => createApolloPlugin(runtime),
 
     wrapContext:
       (makeContext) =>
@@ -105,6 +108,8 @@ export async function openInstance<Context>(
         'Redis is out of reach. The tags are invalid on this instance, and queued for the others.',
       );
     },
+
+    warm,
 
     async withLock(key, work, given) {
       const { wait, lease } = validate(withLockCall, { key, work, options: given }, 'withLock').options;

@@ -5,7 +5,9 @@ import { enforceSignIn, viewerFromHeader } from './auth';
 import type { Config } from './config';
 import { createContext, type Context } from './context';
 import { openDatabase } from './data/database';
+import { allProductIds } from './data/products';
 import { seed } from './data/seed';
+import { rowId } from './input';
 import { createSchema } from './schema';
 
 export interface Shop {
@@ -15,17 +17,19 @@ export interface Shop {
 
 export async function startShop(config: Config): Promise<Shop> {
   const database = await openDatabase(config.databaseUrl);
+  const seeded = await seed(database, config.productCount);
   const breakwater = await createBreakwater<Context>({
     viewer: (context) => context.viewer,
     redis: config.redisUrl,
     namespace: 'shop',
+    bloom: { Product: { ids: () => allProductIds(database), valid: (id) => rowId(id) !== 0 } },
   });
 
   // Authorization goes on after apply, so that it also runs when the cache answers.
   const schema = enforceSignIn(breakwater.apply(createSchema()));
 
   // Seeding is a write that no mutation made, and Redis may still hold entries from an earlier database.
-  if (await seed(database, config.productCount)) {
+  if (seeded) {
     try {
       await breakwater.invalidate(['Product', 'Category', 'Review', 'Cart', 'Order']);
     } catch (error) {
@@ -33,6 +37,9 @@ export async function startShop(config: Config): Promise<Shop> {
       if (!(error instanceof BreakwaterError && error.code === 'INVALIDATION_PENDING')) throw error;
     }
   }
+
+  const context = (): Context => createContext(database, null);
+  await breakwater.warm(schema, [{ query: '{ categories { id } products { category { id } } }', context }]);
 
   const server = new ApolloServer<Context>({
     schema,

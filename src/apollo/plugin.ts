@@ -1,34 +1,53 @@
-import type { Requests } from '../directives/resolvers/requests';
+import { OperationTypeNode } from 'graphql';
+import type { GraphQLSchema } from 'graphql';
+import type { Runtime } from '../directives/resolvers/runtime';
+import { resultOf } from './apolloTypes';
+import type { ApolloRequest, BreakwaterApolloPlugin, ExecutionListener } from './apolloTypes';
+import { Coverage } from './coverage';
+import { FieldHooks } from './fieldHooks';
+import { Replay } from './replay';
+import type { Served } from './replay';
 
-interface Extensible {
-  extensions?: Record<string, unknown>;
-}
-
-interface RequestContext {
-  readonly contextValue: object;
-  readonly response: {
-    body?: { kind: 'single'; singleResult: Extensible } | { kind: 'incremental'; initialResult: Extensible };
+function pendingNotice(
+  { runtime: { requests }, coverage, hooks }: Served,
+  request: ApolloRequest,
+): ExecutionListener {
+  return {
+    willResolveField: coverage.hasCachedRoot ? hooks.listener : undefined,
+    async executionDidEnd() {
+      const result = resultOf(request);
+      if (!result || !requests.isPending(request.contextValue)) return;
+      result.extensions = { ...result.extensions, breakwater: { code: 'INVALIDATION_PENDING' } };
+    },
   };
 }
 
-/**
- * The part of `ApolloServerPlugin` that is used. Apollo's own type is declared once for ESM and once for
- * CommonJS, and neither is accepted for the other.
- */
-export interface BreakwaterApolloPlugin {
-  requestDidStart(
-    request: RequestContext,
-  ): Promise<{ willSendResponse(request: RequestContext): Promise<void> }>;
-}
+export function createApolloPlugin(runtime: Runtime): BreakwaterApolloPlugin {
+  const { engine, requests } = runtime;
+  const schemas = new WeakMap<GraphQLSchema, Served>();
 
-export function createApolloPlugin(requests: Requests): BreakwaterApolloPlugin {
+  const servedOf = (schema: GraphQLSchema): Served => {
+    const served = schemas.get(schema) ?? {
+      runtime,
+      parts: engine.createResponses(),
+      coverage: new Coverage(schema, runtime),
+      hooks: new FieldHooks(),
+    };
+    schemas.set(schema, served);
+    return served;
+  };
+
   const listener = Promise.resolve({
-    async willSendResponse({ contextValue, response: { body } }: RequestContext): Promise<void> {
-      if (!body || !requests.isPending(contextValue)) return;
-      const result = body.kind === 'single' ? body.singleResult : body.initialResult;
-      result.extensions = { ...result.extensions, breakwater: { code: 'INVALIDATION_PENDING' } };
+    async executionDidStart(request: ApolloRequest): Promise<ExecutionListener | undefined> {
+      const served = servedOf(request.schema);
+      if (request.operation?.operation !== OperationTypeNode.QUERY) return pendingNotice(served, request);
+      if (!served.coverage.hasCachedRoot) return undefined;
+      const replay = new Replay(served, request);
+      requests.setShortcut(request.contextValue, replay);
+      return replay;
     },
   });
+
   return {
     requestDidStart({ contextValue }) {
       // Other plugins and wrappers may read through the context's loaders before any field of ours runs.

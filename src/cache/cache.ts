@@ -1,3 +1,4 @@
+import type { Position } from '../store/logStore';
 import type { Clock } from '../support/clock';
 import { BreakwaterError, isClientError } from '../support/errors';
 import type { Entry } from './entry';
@@ -47,6 +48,7 @@ export class Cache {
   private serve(read: Read, key: string, entry: Entry, nowMs: number): unknown {
     const otherKey = variantKey(read, key, entry);
     if (otherKey !== undefined) return this.lookUp(read, otherKey);
+    read.trail?.add(entry);
     if (nowMs >= entry.refreshAtMs) this.refresh(read, key, entry, nowMs);
     return this.parts.thawer.thaw(entry.value);
   }
@@ -60,6 +62,8 @@ export class Cache {
 
   private async miss(read: Read, key: string): Promise<unknown> {
     const { clock } = this.parts;
+    // Only what is hot already is recorded, which also keeps one-off queries out of memory.
+    read.trail?.spoil();
     const outcome = await this.obtain(read, key);
     switch (outcome.kind) {
       case 'found':
@@ -100,15 +104,17 @@ export class Cache {
     return fetcher.fetchAlone(read, key);
   }
 
-  private shareOf(outcome: Outcome, { stamp }: Flight, read: Read): Outcome | undefined {
+  private shareOf(outcome: Outcome, flight: Flight, read: Read): Outcome | undefined {
     const { judge } = this.parts;
-    if (judge.isTooOld(stamp, read)) return undefined;
-    if (outcome.kind === 'failed') {
-      return !isClientError(outcome.error) && judge.mayShare(stamp, undefined, read) ? outcome : undefined;
-    }
+    const isFresh = (stamp: Position, tags?: () => readonly string[]): boolean =>
+      (outcome.kind !== 'found' && judge.isLikeOwn(flight, read)) ||
+      (!judge.isTooOld(flight.stamp, read) && judge.mayShare(stamp, tags, read));
+
+    if (outcome.kind === 'failed')
+      return !isClientError(outcome.error) && isFresh(flight.stamp) ? outcome : undefined;
     if (outcome.kind !== 'found' && outcome.kind !== 'built') return undefined;
     const { entry } = outcome;
-    if (!judge.mayShare(entry, () => entry.tags, read)) return undefined;
+    if (!isFresh(entry, () => entry.tags)) return undefined;
     // What was only just built needs no refresh, even if it has no lifetime.
     return outcome.kind === 'found' ? outcome : { kind: 'found', entry: { ...entry, refreshAtMs: Infinity } };
   }

@@ -12,6 +12,7 @@ import type { Judge } from './judge';
 import type { L1 } from './l1';
 import type { L2 } from './l2';
 import { isServable } from './lifetime';
+import type { Origin } from './origin/origin';
 import type { Loaded, Read } from './read';
 
 /** The rebuilder wakes its waiters. This finds one that died, and a wake-up that was lost. */
@@ -25,7 +26,7 @@ export interface FetcherParts {
   l2: L2;
   builder: Builder;
   landings: Wakeups;
-  load: (read: Read) => Promise<Loaded>;
+  origin: Origin;
 }
 
 interface Job {
@@ -69,7 +70,8 @@ export class Fetcher {
         const outdatedBelow = Math.min(log.marks.lastFired(read.expectedTags(), 0), stamp.seq);
         const askedMs = clock.now();
         const reply = await l2.claim({ key: storeKey, token, stamp, outdatedBelow, awaited }, read.visit);
-        if (!reply) break;
+        // The claim may have been granted and its reply lost, so it is released all the same.
+        if (!reply) return await this.rebuild(job, token);
 
         const entry = this.adopt(job, reply.stored, askedMs);
         if (reply.kind === 'won') {
@@ -117,11 +119,11 @@ export class Fetcher {
   }
 
   private async rebuild(job: Job, token: string): Promise<Outcome> {
-    const { clock, builder, load } = this.parts;
+    const { clock, builder, origin } = this.parts;
     const beganMs = clock.now();
     let loaded: Loaded;
     try {
-      loaded = await load(job.read);
+      loaded = await origin.load(job.read);
     } catch (error) {
       void this.write(job, undefined, token);
       return { kind: 'failed', error };

@@ -12,7 +12,7 @@ export class Judge {
   ) {}
 
   /** Whether nothing has invalidated the entry. If so it is stamped anew. */
-  isValid(entry: Entry): boolean {
+  isValid(entry: Pick<Entry, 'epoch' | 'seq' | 'tags'>): boolean {
     const { marks } = this.log;
     if (!marks.allows(entry, entry.tags)) return false;
     if (entry.seq < marks.seq) entry.seq = marks.seq;
@@ -26,6 +26,16 @@ export class Judge {
   mayShare(stamp: Position, tags: (() => readonly string[]) | undefined, { policy, visit }: Read): boolean {
     if (stamp.epoch === visit.horizon.epoch && stamp.seq >= visit.horizon.seq) return true;
     return policy.stored && tags !== undefined && this.log.marks.allows(stamp, tags());
+  }
+
+  /** The order of this moment among stamps. */
+  now(): number {
+    return this.log.stamp().order;
+  }
+
+  /** Whether a load is as fresh as the caller's own would have been: it began later, and in a later request. */
+  isLikeOwn(load: { stamp: Stamp; began: number }, { visit }: Read): boolean {
+    return load.began > visit.began && load.stamp.order >= visit.stamp.order;
   }
 
   /** In an outage, other instances' writes go unheard, so age has to stand in for marks. */

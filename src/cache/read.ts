@@ -1,5 +1,6 @@
 import type { Visit } from '../invalidation/visit';
 import type { MaybePromise } from '../support/promises';
+import type { Trail } from './trail';
 
 export interface CachePolicy {
   /** `Type.field`, for reports and for the circuit breaker. */
@@ -41,6 +42,8 @@ export interface Read {
   /** May hold a viewer or arguments in clear. Only its digest leaves the process. */
   readonly key: string;
   readonly visit: Visit;
+  /** Set while a response is being recorded. */
+  readonly trail?: Trail | undefined;
   load(): MaybePromise<Loaded>;
   /** Tags that the result is known to carry, so that nobody waits for a load already invalidated. */
   expectedTags(): readonly string[];

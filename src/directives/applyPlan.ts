@@ -4,7 +4,9 @@ import type { GraphQLSchema } from 'graphql';
 import type { FieldPlan, Plan } from './policy/plan';
 import type { Call } from './policy/template';
 import { firedTypes } from './policy/writeRule';
+import { bloomResolver } from './resolvers/bloomResolver';
 import { cachedResolver } from './resolvers/cachedResolver';
+import { fallbackResolver } from './resolvers/fallbackResolver';
 import { lockedResolver } from './resolvers/lockedResolver';
 import { withCachedReference } from './resolvers/referenceResolver';
 import type { Resolver, Runtime } from './resolvers/runtime';
@@ -12,23 +14,42 @@ import { writingResolver } from './resolvers/writingResolver';
 
 /** From the inside out: a write invalidates before it unlocks, and a lock guards only a cached field's load. */
 function wrap(runtime: Runtime, { graph }: Plan, plan: FieldPlan, merges: boolean): Resolver | undefined {
-  const { parent, field, named, cached, locked, write } = plan;
-  let resolve = (field.resolve ?? defaultFieldResolver) as Resolver;
+  const { coordinate, parent, field, named, cached, bloom, locked, write } = plan;
+  const original = (field.resolve ?? defaultFieldResolver) as Resolver;
+  let resolve = original;
   // `@singleFlight` alone knows no tags and goes by any record, so there every mutation must leave one.
-  const writes = write && (merges || firedTypes(write, named).length > 0);
-  if (!writes && !locked && !cached) return undefined;
-
-  if (writes) resolve = writingResolver(runtime, graph, plan, write, resolve);
+  if (write && (merges || firedTypes(write, named).length > 0)) {
+    resolve = writingResolver(runtime, graph, plan, write, resolve);
+  }
   if (locked) resolve = lockedResolver(runtime, graph, plan, locked, resolve);
-  if (!cached) return resolve;
-  const shape = {
-    graph,
-    parent,
-    type: field.type,
-    templates: cached.tags,
-    named: (call: Call) => named.of(call.args),
+  if (cached) {
+    const shape = {
+      graph,
+      parent,
+      type: field.type,
+      templates: cached.tags,
+      named: (call: Call) => named.of(call.args),
+    };
+    resolve = cachedResolver(runtime, cached, shape, resolve);
+  }
+  if (Object.hasOwn(runtime.fallbacks, coordinate)) {
+    resolve = fallbackResolver(runtime.engine, coordinate, runtime.fallbacks[coordinate], resolve);
+  }
+  if (bloom) resolve = bloomResolver(runtime, graph, bloom, resolve);
+  if (cached?.policy.stored) {
+    if (graph.isRoot(parent)) resolve = withShortcut(runtime, resolve);
+    runtime.storedResolvers.set(resolve, cached);
+  }
+  return resolve === original ? undefined : resolve;
+}
+
+function withShortcut({ requests }: Runtime, resolve: Resolver): Resolver {
+  return (parent, args, context, info) => {
+    const shortcut = info.path.prev ? undefined : requests.shortcutOf(context, info);
+    return shortcut
+      ? shortcut.resolveRoot(info, () => resolve(parent, args, context, info))
+      : resolve(parent, args, context, info);
   };
-  return cachedResolver(runtime, cached, shape, resolve);
 }
 
 /** Notes the request's start, since a cached field below may use a row that this resolver reads. */
@@ -43,7 +64,7 @@ function visiting({ requests }: Runtime, resolve: Resolver): Resolver {
 export function applyPlan(runtime: Runtime, plan: Plan): GraphQLSchema {
   const { graph, fields, types } = plan;
   const rules = [...fields.values()].flatMap(({ cached }) => cached ?? []);
-  const reads = rules.length > 0 || types.size > 0;
+  const reads = rules.length > 0 || types.size > 0 || [...fields.values()].some(({ bloom }) => bloom);
   const merges = rules.some(({ policy }) => !policy.stored);
 
   return mapSchema(graph.schema, {

@@ -1,3 +1,4 @@
+import { Filters } from '../bloom/filters';
 import { Builder } from '../cache/builder';
 import { Cache } from '../cache/cache';
 import { Fetcher } from '../cache/fetcher';
@@ -6,7 +7,8 @@ import { Freezer } from '../cache/freeze';
 import { Judge } from '../cache/judge';
 import { L1 } from '../cache/l1';
 import { L2 } from '../cache/l2';
-import type { Loaded, Read } from '../cache/read';
+import { Origin } from '../cache/origin/origin';
+import { Responses } from '../cache/responses';
 import { Thawer } from '../cache/thaw';
 import { DoubleDelete } from '../invalidation/doubleDelete';
 import { InvalidationLog } from '../invalidation/log';
@@ -37,19 +39,26 @@ export class Engine {
   readonly clock: Clock;
   readonly reporter: Reporter;
   readonly freezer: Freezer;
+  readonly thawer: Thawer;
   readonly log: InvalidationLog;
   readonly deletes: DoubleDelete;
   readonly locks: Locks;
+  readonly filters: Filters;
+  readonly origin: Origin;
+  readonly judge: Judge;
   readonly cache: Cache;
   private readonly store: Store;
   private readonly l2: L2;
+  private isClosing = false;
   private closing: Promise<void> | undefined;
 
   static async open(settings: EngineSettings, surroundings: Surroundings = {}): Promise<Engine> {
     const engine = new Engine(settings, surroundings);
     try {
+      await engine.filters.prepare(settings.bloom);
       await engine.store.open();
       await engine.log.open();
+      engine.filters.start();
     } catch (error) {
       await engine.close();
       throw error;
@@ -64,13 +73,29 @@ export class Engine {
     this.clock = clock;
     this.reporter = new Reporter(settings.logger ?? console);
     this.freezer = new Freezer(settings.classes);
+    this.thawer = new Thawer(settings.classes);
     this.store = wrapStore(storeFor(settings, clock));
     this.log = new InvalidationLog(this.store, clock, settings.consistency === 'strong');
     this.deletes = new DoubleDelete(this.log, clock);
     this.locks = new Locks(this.store, clock);
+    this.filters = new Filters(this.log, clock, this.reporter);
+    const { concurrency, queue, wait, failures, pause } = settings.origin;
+    this.origin = new Origin(clock, {
+      concurrency,
+      queue,
+      failures,
+      waitMs: wait * 1000,
+      pauseMs: pause * 1000,
+    });
     this.l2 = new L2(this.store.entries, clock);
+    this.judge = new Judge(this.log, settings.outageTtl * 1000);
     this.cache = this.assembleCache();
     this.reportOutages();
+  }
+
+  /** A store for a front's finished responses, with a quarter of L1's size. */
+  createResponses<Payload>(): Responses<Payload> {
+    return new Responses(this.judge, this.clock, Math.ceil(this.settings.l1Bytes / 4));
   }
 
   close(): Promise<void> {
@@ -78,10 +103,8 @@ export class Engine {
   }
 
   private assembleCache(): Cache {
-    const { clock, log, l2, freezer, reporter, settings } = this;
-    const outageTtlMs = settings.outageTtl * 1000;
-    const thawer = new Thawer(settings.classes);
-    const judge = new Judge(log, outageTtlMs);
+    const { clock, log, l2, origin, judge, freezer, thawer, reporter, settings } = this;
+    const { outageTtlMs } = judge;
     const l1 = new L1(judge, settings.l1Bytes, settings.maxNulls);
     const builder = new Builder({
       clock,
@@ -91,7 +114,6 @@ export class Engine {
       outageTtlMs,
       maxEntryBytes: settings.maxEntryBytes,
     });
-    const load = async (read: Read): Promise<Loaded> => read.load();
 
     const landings = new Wakeups(clock);
     this.store.signals.on('landed', (key) => {
@@ -101,14 +123,14 @@ export class Engine {
       landings.wakeAll();
     });
 
-    const fetcher = new Fetcher({ clock, log, judge, l1, l2, builder, landings, load });
+    const fetcher = new Fetcher({ clock, log, judge, l1, l2, builder, landings, origin });
     return new Cache({ clock, judge, l1, fetcher, thawer, flights: new Flights(judge, clock) });
   }
 
   private reportOutages(): void {
     let reported = false;
     this.log.events.on('outage', (cause) => {
-      reported = cause !== undefined && !this.closing;
+      reported = !this.isClosing;
       if (!reported) return;
       const { outageTtl } = this.settings;
       this.reporter.warn(
@@ -121,7 +143,9 @@ export class Engine {
   }
 
   private async shutDown(): Promise<void> {
+    this.isClosing = true;
     this.deletes.close();
+    this.filters.close();
     this.l2.close();
     if (!(await this.log.close())) {
       this.reporter.warn(

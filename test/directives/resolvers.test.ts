@@ -93,12 +93,9 @@ test('what cannot be stored is returned uncached, and reported once', async () =
     }
   }
   const box = jest.fn(() => new Row());
-  const { data, logged } = await startInstance(
-    `type Box { n: Int } type Query { box: Box ${C} } type Mutation { touch: Box }`,
-    {
-      Query: { box },
-    },
-  );
+  const { data, logged } = await startInstance(`type Box { n: Int } type Query { box: Box ${C} }`, {
+    Query: { box },
+  });
   for (const n of [1, 2]) expect(await data('{ box { n } }')).toEqual({ box: { n } });
   expect(box).toHaveBeenCalledTimes(2);
   expect(logged.filter((line) => line.includes('is not cached'))).toEqual([

@@ -27,6 +27,16 @@ export async function findProducts(sql: Sql, ids: readonly number[]): Promise<Pr
   return rows;
 }
 
+/** In pages, so that no step blocks the process for long however many there are. */
+export async function* allProductIds(sql: Sql): AsyncIterable<number> {
+  for (let last: number | undefined = 0; last !== undefined;) {
+    const query = 'SELECT id FROM products WHERE id > $1 ORDER BY id LIMIT 5000';
+    const ids: number[] = (await sql.query<{ id: number }>(query, [last])).rows.map(({ id }) => id);
+    yield* ids;
+    last = ids.at(-1);
+  }
+}
+
 export async function listProducts(sql: Sql, range: ProductRange): Promise<Product[]> {
   const { rows } = await sql.query<Product>(
     `SELECT ${PRODUCT_COLUMNS} FROM products

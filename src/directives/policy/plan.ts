@@ -6,6 +6,8 @@ import { TypeGraph } from '../schema/typeGraph';
 import type { Field } from '../schema/typeGraph';
 import { ArgumentTags } from '../tags/argumentTags';
 import { EntityNames } from '../tags/entityNames';
+import { readBloom } from './bloomRule';
+import type { BloomRule } from './bloomRule';
 import { inherited, readCached, withSingleFlight } from './cachedRule';
 import type { CachedRule } from './cachedRule';
 import { DIRECTIVE_NAMES, DirectiveReader } from './directiveReader';
@@ -20,6 +22,10 @@ export type Uninferred = 'error' | 'flush' | 'ignore';
 
 export interface PlanOptions {
   readonly uninferred: Uninferred;
+  /** By type. Only their names matter here. */
+  readonly bloom: object;
+  /** By `Type.field`. */
+  readonly fallbacks: object;
 }
 
 export interface FieldPlan {
@@ -28,6 +34,7 @@ export interface FieldPlan {
   readonly field: Field;
   readonly named: ArgumentTags;
   readonly cached: CachedRule | undefined;
+  readonly bloom: BloomRule | undefined;
   readonly locked: LockedRule | undefined;
   readonly write: WriteRule | undefined;
 }
@@ -64,7 +71,7 @@ class Planner {
 
   constructor(
     private readonly schema: GraphQLSchema,
-    options: PlanOptions,
+    private readonly options: PlanOptions,
   ) {
     this.graph = new TypeGraph(schema);
     this.names = new EntityNames(this.graph);
@@ -80,6 +87,12 @@ class Planner {
     for (const type of objects)
       for (const field of Object.values(type.getFields())) this.planField(type, field as Field);
     this.settleUninferred(options.uninferred);
+    for (const coordinate of Object.keys(options.fallbacks)) {
+      if (this.fields.get(coordinate)?.cached) continue;
+      this.mistakes.add(
+        `${coordinate}: it is in the option "fallbacks", but is no field with @cached or @singleFlight.`,
+      );
+    }
   }
 
   /** The fields that write: the root's, and those of a namespace such as `mutation { product { rename } }`. */
@@ -119,6 +132,7 @@ class Planner {
     const writes = invalidates !== undefined || this.mutations.has(field);
 
     let cached: CachedRule | undefined;
+    let bloom: BloomRule | undefined;
     if (parent === this.schema.getSubscriptionType()) {
       for (const name of DIRECTIVE_NAMES) find(name)?.refuse('cannot go on a subscription; remove it');
     } else if (writes || parent === this.schema.getMutationType()) {
@@ -127,16 +141,18 @@ class Planner {
       }
     } else {
       cached = this.cachedRuleOf(find, coordinate, field, site);
+      const filter = find('bloom');
+      bloom = filter && readBloom(filter, site, Object.keys(this.options.bloom));
     }
     const locked = lock && readLocked(lock, site);
     const subjects = subjectsOf(this.names, parent, field);
     const write = writes
       ? readWrite(invalidates, field, site, [...subjects, ...subjectsOf(this.bareNames, parent, field)])
       : undefined;
-    if (!cached && !locked && !write) return;
+    if (!cached && !bloom && !locked && !write) return;
 
     const named = new ArgumentTags(this.graph, this.names, field, subjects);
-    const plan = { coordinate, parent, field, named, cached, locked, write };
+    const plan = { coordinate, parent, field, named, cached, bloom, locked, write };
     this.fields.set(coordinate, plan);
     if (write && !invalidates && firedTypes(write, named).length === 0) this.silent.push(plan);
   }

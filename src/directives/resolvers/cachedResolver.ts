@@ -1,6 +1,7 @@
 import { OperationTypeNode } from 'graphql';
 import type { GraphQLResolveInfo } from 'graphql';
 import type { CachePolicy, Loaded, Read } from '../../cache/read';
+import type { Trail } from '../../cache/trail';
 import type { Visit } from '../../invalidation/visit';
 import type { CachedRule } from '../policy/cachedRule';
 import { EntryTags } from '../tags/entryTags';
@@ -27,6 +28,7 @@ class FieldRead implements Read {
     private readonly call: FieldCall,
     readonly key: string,
     readonly visit: Visit,
+    readonly trail: Trail | undefined,
   ) {
     this.policy = field.policy;
   }
@@ -76,10 +78,13 @@ export function cachedResolver(
     selections: new Selections(engine.freezer),
   };
 
-  const read = (call: FieldCall, key: string | undefined, visit: Visit): unknown =>
-    key === undefined
-      ? resolve(call.parent, call.args, call.context, call.info)
-      : engine.cache.read(new FieldRead(field, call, key, visit));
+  const read = (call: FieldCall, key: string | undefined, visit: Visit): unknown => {
+    const { parent, args, context, info } = call;
+    const trail = requests.shortcutOf(context, info)?.trailOf(info);
+    if (key !== undefined) return engine.cache.read(new FieldRead(field, call, key, visit, trail));
+    trail?.spoil();
+    return resolve(parent, args, context, info);
+  };
 
   const visitOf = (context: unknown, info: GraphQLResolveInfo): Visit | undefined => {
     if (info.operation.operation !== OperationTypeNode.QUERY) return undefined;

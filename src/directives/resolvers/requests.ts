@@ -1,6 +1,15 @@
 import type { GraphQLResolveInfo } from 'graphql';
+import type { Trail } from '../../cache/trail';
 import type { InvalidationLog } from '../../invalidation/log';
 import type { Stamp, Visit } from '../../invalidation/visit';
+
+/** A server's way to answer a root field of one operation without executing its selection. */
+export interface Shortcut {
+  readonly operation: unknown;
+  resolveRoot(info: GraphQLResolveInfo, resolve: () => unknown): unknown;
+  /** Where a field's reads are noted, while its root field's result is being recorded. */
+  trailOf(info: GraphQLResolveInfo): Trail | undefined;
+}
 
 type Stamped = Record<symbol, Stamp | undefined>;
 
@@ -14,6 +23,7 @@ export class Requests {
   private readonly stampKey = Symbol('breakwater.stamp');
   /** By `info.variableValues`, which is new for each execution. A context may serve many. */
   private readonly visits = new WeakMap<object, Visit>();
+  private readonly shortcutKey = Symbol('breakwater.shortcut');
   private readonly pending = new WeakSet<object>();
 
   constructor(private readonly log: InvalidationLog) {}
@@ -38,6 +48,16 @@ export class Requests {
     if (!isObject(context) || Reflect.set(context, this.stampKey, stamp)) return context;
     const copy = Object.create(Object.getPrototypeOf(context) as object | null) as Context & object;
     return Object.assign(copy, context, { [this.stampKey]: stamp });
+  }
+
+  setShortcut(context: object, shortcut: Shortcut | undefined): void {
+    Reflect.set(context, this.shortcutKey, shortcut);
+  }
+
+  /** An execution that a resolver starts may have the same context, but has another operation. */
+  shortcutOf(context: unknown, info: GraphQLResolveInfo): Shortcut | undefined {
+    const shortcut = (context as Record<symbol, Shortcut | undefined> | null | undefined)?.[this.shortcutKey];
+    return shortcut?.operation === info.operation ? shortcut : undefined;
   }
 
   notePending(context: unknown): void {

@@ -1,5 +1,6 @@
 import type { GraphQLResolveInfo } from 'graphql';
 import type { Engine } from '../../engine/engine';
+import type { CachedRule } from '../policy/cachedRule';
 import type { Requests } from './requests';
 
 export type Resolver = (
@@ -15,6 +16,9 @@ export interface Runtime {
   readonly requests: Requests;
   readonly viewer: (context: unknown) => unknown;
   readonly vary: ((context: unknown) => unknown) | undefined;
+  readonly fallbacks: Readonly<Record<string, unknown>>;
+  /** The resolvers that answer from the cache, with their rules. Another wrapper around one hides it. */
+  readonly storedResolvers: WeakMap<object, CachedRule>;
   /** Where a `@locked` resolver's `info` holds its lock. */
   readonly lockKey: symbol;
 }

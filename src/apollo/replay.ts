@@ -1,0 +1,142 @@
+import { getNullableType, isListType, isNonNullType } from 'graphql';
+import type { FieldNode, GraphQLResolveInfo } from 'graphql';
+import type { Frozen } from '../cache/frozen';
+import type { Responses } from '../cache/responses';
+import { Trail } from '../cache/trail';
+import { FieldCall } from '../directives/resolvers/fieldCall';
+import type { Shortcut } from '../directives/resolvers/requests';
+import type { Runtime } from '../directives/resolvers/runtime';
+import { digest } from '../support/digest';
+import { resultOf } from './apolloTypes';
+import type { ApolloRequest, CacheHint, ExecutionListener } from './apolloTypes';
+import type { Cover, Coverage } from './coverage';
+import type { FieldHooks } from './fieldHooks';
+
+/** The finished result of one root field. */
+export interface Part {
+  readonly data: Frozen;
+  /** What `@cacheControl` made of the fields that are skipped. */
+  readonly hint: CacheHint;
+}
+
+/** What the plugin keeps for one served schema. */
+export interface Served {
+  readonly runtime: Runtime;
+  readonly parts: Responses<Part>;
+  readonly coverage: Coverage;
+  readonly hooks: FieldHooks;
+}
+
+interface Recording {
+  readonly key: string;
+  readonly trail: Trail;
+  readonly covers: readonly Cover[];
+}
+
+const HEAP_PER_BYTE = 3;
+const MAX_PLAIN_KEY_LENGTH = 600;
+
+/**
+ * One query's use of finished results. A root field that ran nothing but the cache is recorded. The next time
+ * it resolves to a stub, and its result is put in when the execution ends. `responseForOperation` would be a
+ * little faster, but skips other plugins' hooks, and serves only queries that are cached whole.
+ */
+export class Replay implements Shortcut, ExecutionListener {
+  readonly operation: unknown;
+  readonly willResolveField: (() => void) | undefined;
+  private replayed: [responseKey: string | number, part: Part][] | undefined;
+  private recordings: Map<string | number, Recording> | undefined;
+
+  constructor(
+    private readonly served: Served,
+    private readonly request: ApolloRequest,
+  ) {
+    this.operation = request.operation;
+    this.willResolveField = served.hooks.listener;
+  }
+
+  resolveRoot(info: GraphQLResolveInfo, resolve: () => unknown): unknown {
+    const { runtime, coverage, hooks, parts } = this.served;
+    const context = this.request.contextValue;
+    const covers = info.fieldNodes.map((node) => coverage.ofRoot(node, info));
+    if (covers.some(({ uncached }) => uncached) || hooks.areIn(context, info)) return resolve();
+    const visit = runtime.requests.visit(context, info);
+    const key = this.keyOf(info, covers);
+    if (!visit || key === undefined) return resolve();
+
+    const part = parts.get(key, visit)?.payload;
+    if (!part) {
+      (this.recordings ??= new Map()).set(info.path.key, { key, trail: new Trail(), covers });
+      return resolve();
+    }
+    (this.replayed ??= []).push([info.path.key, part]);
+    if (!isNonNullType(info.returnType)) return null;
+    if (isListType(getNullableType(info.returnType))) return [];
+    // Only the real value is sure to pass for its type. The list of nodes is this execution's own.
+    const nodes = info.fieldNodes as FieldNode[];
+    const value = resolve();
+    if (!(value instanceof Promise))
+      nodes.forEach((node, i) => (nodes[i] = { ...node, selectionSet: undefined }));
+    else this.replayed.pop();
+    return value;
+  }
+
+  trailOf({ path }: GraphQLResolveInfo): Trail | undefined {
+    if (!this.recordings) return undefined;
+    let root = path;
+    while (root.prev) root = root.prev;
+    return this.recordings.get(root.key)?.trail;
+  }
+
+  async executionDidEnd(): Promise<void> {
+    const { request } = this;
+    const { requests, engine } = this.served.runtime;
+    requests.setShortcut(request.contextValue, undefined);
+    const { data, errors } = resultOf(request) ?? {};
+    if (!data) return;
+    for (const [responseKey, part] of this.replayed ?? []) {
+      data[responseKey] = engine.thawer.thaw(part.data);
+      request.overallCachePolicy.restrict(part.hint);
+    }
+    if (errors) return;
+    for (const [responseKey, recording] of this.recordings ?? []) this.keep(recording, data[responseKey]);
+  }
+
+  private keep({ key, trail, covers }: Recording, result: unknown): void {
+    const { freezer, thawer } = this.served.runtime.engine;
+    const { maxAge, scope } = this.request.overallCachePolicy;
+    if (
+      trail.spoiled ||
+      covers.some(({ properties }) => [...properties].some((name) => thawer.mayRunCode(name)))
+    )
+      return;
+    try {
+      this.served.parts.keep(key, trail, () => {
+        const data = freezer.freeze(result);
+        return {
+          payload: { data, hint: { maxAge, scope } },
+          bytes: JSON.stringify(data).length * HEAP_PER_BYTE,
+        };
+      });
+    } catch {
+      // A custom scalar serialized to something that cannot be copied, so this result is made anew each time.
+    }
+  }
+
+  private keyOf(info: GraphQLResolveInfo, covers: readonly Cover[]): string | undefined {
+    const { runtime } = this.served;
+    const context = this.request.contextValue;
+    const perViewer = covers.some((cover) => cover.perViewer);
+    const viewer = perViewer
+      ? new FieldCall(runtime, info.schema, undefined, undefined, context, info).viewer()
+      : null;
+    const varies = [viewer, runtime.vary?.(context), info.rootValue, info.variableValues];
+    try {
+      const text = runtime.engine.freezer.describe(varies);
+      const name = `${this.request.queryHash ?? ''} ${info.operation.name?.value ?? ''} ${info.path.key}`;
+      return `${name} ${text.length > MAX_PLAIN_KEY_LENGTH ? digest(text) : text}`;
+    } catch {
+      return undefined;
+    }
+  }
+}
