@@ -1,13 +1,22 @@
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { bloomLoad } from './scenarios/bloomLoad';
 import { hotQuery } from './scenarios/hotQuery';
 import { mutation } from './scenarios/mutation';
+import { scale } from './scenarios/scale';
+import { soak } from './scenarios/soak';
 import type { Scenario, Settings } from './support/scenario';
 
 const SCENARIOS = new Map<string, Scenario>([
   ['hot-query', hotQuery],
   ['mutation', mutation],
+  ['bloom-load', bloomLoad],
+  ['scale', scale],
+  ['soak', soak],
 ]);
+
+/** The others take minutes each, and run only by name. */
+const QUICK = ['hot-query', 'mutation', 'bloom-load'];
 
 function readArguments(): { names: string[]; settings: Settings } {
   const { values, positionals } = parseArgs({
@@ -28,7 +37,7 @@ function readArguments(): { names: string[]; settings: Settings } {
   }
   const nodeArgs = values.profile ? ['--cpu-prof', `--cpu-prof-dir=${values.profile}`] : [];
   return {
-    names: positionals.length > 0 ? positionals : [...SCENARIOS.keys()],
+    names: positionals.length > 0 ? positionals : QUICK,
     settings: { rounds, processes: { library: values.library, env: { NODE_ENV: 'production' }, nodeArgs } },
   };
 }
