@@ -1,0 +1,4 @@
+export interface Violation {
+  promise: 'Fresh' | 'Same' | 'Private' | 'Once' | 'Up' | 'Bounded';
+  message: string;
+}

@@ -1,0 +1,37 @@
+import { ApolloServer } from '@apollo/server';
+import { makeExecutableSchema } from '@graphql-tools/schema';
+import { execute, parse, type DocumentNode, type FormattedExecutionResult } from 'graphql';
+import type { Context, StartFront } from './front';
+
+/** Queries run under plain `execute`. Mutations go through Apollo Server, whose plugin tells what is pending. */
+const start: StartFront = async ({ library, options, typeDefs, resolvers }) => {
+  const breakwater = await library.createBreakwater<Context>({ ...options, viewer: ({ viewer }) => viewer });
+  const schema = breakwater.apply(
+    makeExecutableSchema({ typeDefs: [library.directiveTypeDefs, typeDefs], resolvers }),
+  );
+  const server = new ApolloServer<Context>({ schema, plugins: [breakwater.apolloPlugin()] });
+  await server.start();
+  const documents = new Map<string, DocumentNode>();
+
+  const run = async (query: string, variables: Record<string, unknown>, contextValue: Context) => {
+    if (query.startsWith('mutation')) {
+      const { body } = await server.executeOperation({ query, variables }, { contextValue });
+      return body.kind === 'single' ? body.singleResult : body.initialResult;
+    }
+    const document = documents.get(query) ?? parse(query);
+    documents.set(query, document);
+    return execute({ schema, document, variableValues: variables, contextValue });
+  };
+
+  return async (query, variables, context) => {
+    const result = await run(query, variables, context);
+    const { data, errors, extensions } = result as FormattedExecutionResult<any, any>;
+    return {
+      json: JSON.stringify(data?.result ?? null),
+      error: errors?.[0]?.message,
+      pending: extensions?.breakwater?.code === 'INVALIDATION_PENDING',
+    };
+  };
+};
+
+export default start;

@@ -1,0 +1,85 @@
+// The long form: rounds on every topology, until enough operations have been judged.
+import { randomInt } from 'node:crypto';
+import { resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+import { check } from './check/check';
+import { coverageOf } from './check/coverage';
+import { cluster } from './faults/cluster';
+import type { Topology } from './faults/fault';
+import { sentinel } from './faults/sentinel';
+import { standalone } from './faults/standalone';
+import { now } from './history';
+import { runRound } from './round';
+
+const CALM_MS = 10_000;
+const SHOWN_VIOLATIONS = 15;
+const topologies: [string, Topology<any>][] = Object.entries({ standalone, sentinel, cluster });
+
+function wholeNumber(name: string, text: string, least: number): number {
+  if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
+  throw new Error(`--${name} must be a whole number from ${least}, but got "${text}".`);
+}
+
+async function main(): Promise<boolean> {
+  const { values } = parseArgs({
+    options: {
+      seed: { type: 'string', default: String(randomInt(1e9)) },
+      operations: { type: 'string', default: '1000000' },
+      rate: { type: 'string', default: '4500' },
+      fault: { type: 'string', multiple: true },
+      front: { type: 'string' },
+      library: { type: 'string' },
+    },
+  });
+  const seed = wholeNumber('seed', values.seed, 0);
+  const wanted = wholeNumber('operations', values.operations, 1);
+  const rate = wholeNumber('rate', values.rate, 200);
+  const front = values.front && resolve(values.front);
+  const known = topologies.flatMap(([, { faults }]) => Object.keys(faults));
+  const chosen = values.fault ?? known;
+  const unknown = chosen.find((name) => !known.includes(name));
+  if (unknown !== undefined)
+    throw new Error(`There is no fault "${unknown}". There are:\n${known.join('\n')}`);
+
+  console.log(`Seed ${seed}: at least ${wanted} operations, at up to ${rate} a second.`);
+  const beganMs = now();
+  const totals: Record<string, number> = {};
+  const add = (name: string, count: number) => (totals[name] = (totals[name] ?? 0) + count);
+  let [operations, failures] = [0, 0];
+
+  for (let round = 0; operations < wanted; round++) {
+    const [name, topology] = topologies[round % topologies.length]!;
+    const only = chosen.filter((fault) => fault in topology.faults);
+    if (only.length === 0) continue;
+    const options = { seed: seed + round, rate, front, library: values.library, only, calmMs: CALM_MS };
+    const { history, unrecovered } = await runRound(topology, options);
+    const violations = check(history);
+    const answered = history.operations.filter(({ answer }) => answer).length;
+    operations += answered;
+    failures += violations.length + unrecovered.length;
+    add('faults', only.length);
+    add('loads', history.loads.length);
+    for (const [what, count] of Object.entries(coverageOf(history))) add(what, count);
+
+    console.log(`Round ${round}, ${name}: ${answered} operations, ${violations.length} violations.`);
+    for (const { promise, message } of violations.slice(0, SHOWN_VIOLATIONS))
+      console.log(`  ${promise}: ${message}`);
+    for (const fault of unrecovered) console.log(`  Caching did not resume after "${fault}".`);
+  }
+
+  for (const [what, count] of Object.entries(totals)) {
+    console.log(`${String(count).padStart(9)}  ${what}${count === 0 ? ': NOT TESTED' : ''}`);
+    if (count === 0) failures++;
+  }
+  const seconds = Math.round((now() - beganMs) / 1000);
+  console.log(`Seed ${seed}: ${operations} operations in ${seconds} s, ${failures} failures.`);
+  return failures === 0;
+}
+
+main().then(
+  (passed) => (process.exitCode = passed ? 0 : 1),
+  (error) => {
+    console.error(error);
+    process.exitCode = 1;
+  },
+);
