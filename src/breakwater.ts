@@ -1,17 +1,9 @@
-import type { GraphQLResolveInfo, GraphQLSchema } from 'graphql';
+import type { GraphQLSchema } from 'graphql';
 import type { BreakwaterApolloPlugin } from './apollo/apolloTypes';
-import type { Lock } from './lock/hold';
+import type { LockApi } from './lockApi';
 import type { WarmOperation, WarmResult } from './warm';
 
-/** In seconds. */
-export interface LockOptions {
-  /** How long to wait for the lock before `LOCK_TIMEOUT`. Default: 5. */
-  wait?: number | undefined;
-  /** How long the lock outlives a holder that dies. Default: 30. */
-  lease?: number | undefined;
-}
-
-export interface Breakwater<Context> {
+export interface Breakwater<Context> extends LockApi {
   /**
    * Returns a copy of the schema whose resolvers do what its directives say, or throws with every mistake in them.
    * Put authorization wrappers on the copy, so that they run on hits.
@@ -33,11 +25,6 @@ export interface Breakwater<Context> {
 
   /** Runs queries, a few at a time, to fill the cache before traffic comes. Pass the schema that you serve. */
   warm(schema: GraphQLSchema, operations: Iterable<WarmOperation<Context>>): Promise<WarmResult>;
-
-  withLock<T>(key: string, work: (lock: Lock) => T | PromiseLike<T>, options?: LockOptions): Promise<T>;
-
-  /** The lock that a `@locked` resolver runs under. */
-  currentLock(info: GraphQLResolveInfo): Lock;
 
   /** Safe to call twice. */
   close(): Promise<void>;

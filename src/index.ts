@@ -4,7 +4,8 @@ export { BreakwaterError, UsageError } from './support/errors';
 
 export type { BreakwaterApolloPlugin } from './apollo/apolloTypes';
 export type { BloomSource } from './bloom/idFilter';
-export type { Breakwater, LockOptions } from './breakwater';
+export type { Breakwater } from './breakwater';
+export type { LockOptions } from './lockApi';
 export type { Codec } from './cache/classes';
 export type { OriginOptions } from './engine/options';
 export type { Lock } from './lock/hold';

@@ -1,5 +1,5 @@
 import { isSchema } from 'graphql';
-import type { GraphQLResolveInfo, GraphQLSchema } from 'graphql';
+import type { GraphQLSchema } from 'graphql';
 import { z } from 'zod';
 import { createApolloPlugin } from './apollo/plugin';
 import type { Breakwater } from './breakwater';
@@ -10,32 +10,17 @@ import { Requests } from './directives/resolvers/requests';
 import type { Runtime } from './directives/resolvers/runtime';
 import { Engine } from './engine/engine';
 import type { Surroundings } from './engine/engine';
-import { callback, fields, seconds, validate } from './engine/validate';
-import type { Lock } from './lock/hold';
-import { DEFAULT_LOCK_TIMES, MIN_LEASE_SECONDS } from './lock/locks';
+import { fields, seconds, text, validate } from './engine/validate';
+import { lockApi } from './lockApi';
 import { optionsSchema } from './options';
 import type { Settings } from './options';
 import { BreakwaterError, kindOf, UsageError } from './support/errors';
 import { chain } from './support/promises';
 import { warm } from './warm';
 
-const text = (example: string): z.ZodString => {
-  const error = `must be a string that is not empty, such as ${example}`;
-  return z.string({ error }).min(1, { error });
-};
-
 const invalidateCall = z.object({
   tags: z.array(text('"Product:1"'), { error: 'must be a list of tags, such as ["Product:1"]' }),
   options: fields({ delay: seconds(0).optional() }).default({}),
-});
-
-const withLockCall = z.object({
-  key: text('"report"'),
-  work: callback('must be a function'),
-  options: fields({
-    wait: seconds(0).default(DEFAULT_LOCK_TIMES.waitMs / 1000),
-    lease: seconds(MIN_LEASE_SECONDS).default(DEFAULT_LOCK_TIMES.leaseMs / 1000),
-  }).prefault({}),
 });
 
 function apply(runtime: Runtime, settings: Settings, schema: GraphQLSchema): GraphQLSchema {
@@ -111,17 +96,7 @@ export async function openInstance<Context>(
 
     warm,
 
-    async withLock(key, work, given) {
-      const { wait, lease } = validate(withLockCall, { key, work, options: given }, 'withLock').options;
-      return engine.locks.run(key, { waitMs: wait * 1000, leaseMs: lease * 1000 }, work);
-    },
-
-    currentLock(info: GraphQLResolveInfo) {
-      const lock = (info as unknown as Record<symbol, Lock | undefined> | undefined)?.[runtime.lockKey];
-      if (!lock)
-        throw new UsageError('currentLock takes the `info` of a @locked resolver that holds its lock.');
-      return lock;
-    },
+    ...lockApi(runtime),
 
     close: () => engine.close(),
   };

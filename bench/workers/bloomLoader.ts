@@ -35,7 +35,10 @@ export default async function start({ library }: WorkerSetup<object, object>) {
       const delay = monitorEventLoopDelay({ resolution: 1 });
       delay.enable();
       const beganMs = performance.now();
-      for (let n = 2 * count; await passes(n); n++) await sleep(10);
+      for (let n = 2 * count; await passes(n); n++) {
+        if (performance.now() - beganMs > 60_000) throw new Error('The filter did not load in a minute.');
+        await sleep(10);
+      }
       const loadMs = performance.now() - beganMs;
       delay.disable();
 

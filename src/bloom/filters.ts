@@ -4,6 +4,7 @@ import type { Clock } from '../support/clock';
 import type { Reporter } from '../support/reporter';
 import { IdFilter } from './idFilter';
 import type { BloomSource } from './idFilter';
+import type { Library } from './idSet';
 
 /** The existence filters, kept in step with the log. */
 export class Filters {
@@ -17,10 +18,11 @@ export class Filters {
   ) {}
 
   /** Call it before the log is opened, so that the filters learn the ids in it. */
-  async prepare(sources: Readonly<Record<string, BloomSource>>): Promise<void> {
+  prepare(sources: Readonly<Record<string, BloomSource>>): void {
     if (Object.keys(sources).length === 0) return;
-    // Only on demand: the library is slow to load, and adds to the global Reflect.
-    const library = await import('bloom-filters');
+    // Only on demand: the library is slow to load, and adds to the global Reflect. `import()` finds none of its names.
+    // eslint-disable-next-line @typescript-eslint/no-require-imports
+    const library = require('bloom-filters') as Library;
     const { log, clock, reporter } = this;
     for (const [type, source] of Object.entries(sources)) {
       this.filters.set(type, new IdFilter(type, source, { library, clock, reporter }));

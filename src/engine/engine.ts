@@ -15,6 +15,7 @@ import { InvalidationLog } from '../invalidation/log';
 import { Locks } from '../lock/locks';
 import { MemoryStore } from '../store/memory/memoryStore';
 import { createRedisStore } from '../store/redis/redisStore';
+import type { Tier } from '../store/logStore';
 import type { Store } from '../store/store';
 import { systemClock } from '../support/clock';
 import type { Clock } from '../support/clock';
@@ -23,15 +24,16 @@ import { Reporter } from '../support/reporter';
 import { Wakeups } from '../support/wakeups';
 import type { EngineSettings } from './settings';
 
-/** What tests replace, to control time and to put gates into the store. */
 export interface Surroundings {
+  tier?: Tier;
+  /** Tests replace these two, to control time and to put gates into the store. */
   clock?: Clock;
   wrapStore?: (store: Store) => Store;
 }
 
-function storeFor({ redis, namespace, l1Bytes, maxNulls }: EngineSettings, clock: Clock): Store {
-  if (redis) return createRedisStore(redis, namespace, maxNulls);
-  return new MemoryStore(clock, { maxBytes: l1Bytes, maxNulls }).connect();
+function storeFor({ redis, namespace, l1Bytes, maxNulls }: EngineSettings, clock: Clock, tier?: Tier): Store {
+  if (redis) return createRedisStore(redis, namespace, maxNulls, tier);
+  return new MemoryStore(clock, { maxBytes: l1Bytes, maxNulls }).connect(tier);
 }
 
 /** The parts of one instance, wired together. The library and the gateway are fronts to it. */
@@ -55,7 +57,7 @@ export class Engine {
   static async open(settings: EngineSettings, surroundings: Surroundings = {}): Promise<Engine> {
     const engine = new Engine(settings, surroundings);
     try {
-      await engine.filters.prepare(settings.bloom);
+      engine.filters.prepare(settings.bloom);
       await engine.store.open();
       await engine.log.open();
       engine.filters.start();
@@ -68,13 +70,13 @@ export class Engine {
 
   private constructor(
     readonly settings: EngineSettings,
-    { clock = systemClock, wrapStore = (store): Store => store }: Surroundings,
+    { tier, clock = systemClock, wrapStore = (store): Store => store }: Surroundings,
   ) {
     this.clock = clock;
     this.reporter = new Reporter(settings.logger ?? console);
     this.freezer = new Freezer(settings.classes);
     this.thawer = new Thawer(settings.classes);
-    this.store = wrapStore(storeFor(settings, clock));
+    this.store = wrapStore(storeFor(settings, clock, tier));
     this.log = new InvalidationLog(this.store, clock, settings.consistency === 'strong');
     this.deletes = new DoubleDelete(this.log, clock);
     this.locks = new Locks(this.store, clock);

@@ -14,6 +14,11 @@ export function count(least: number): z.ZodNumber {
   return z.number({ error }).int({ error }).min(least, { error });
 }
 
+export function text(example: string): z.ZodString {
+  const error = `must be a string that is not empty, such as ${example}`;
+  return z.string({ error }).min(1, { error });
+}
+
 export function callback<F>(error: string): z.ZodType<F> {
   return z.custom<F>((value) => typeof value === 'function', { error });
 }

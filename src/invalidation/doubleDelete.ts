@@ -84,7 +84,7 @@ export class DoubleDelete {
     const cancel = this.clock.later(delayMs, () => {
       this.timers.delete(pending);
       this.log.outbox.settle(pending);
-      void this.log.append(pending.tags, false);
+      void (this.log.isTiered ? this.log.invalidate(pending.tags) : this.log.append(pending.tags, false));
     });
     this.timers.set(pending, cancel);
   }

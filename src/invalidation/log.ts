@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { tierOf } from '../store/logStore';
 import type { ExchangeReply, LogRecord, Position } from '../store/logStore';
 import type { Store } from '../store/store';
 import { every } from '../support/clock';
@@ -97,6 +98,17 @@ export class InvalidationLog {
 
   /** Resolves to true once no instance serves what the tags cover, and to false if they are only queued. */
   async invalidate(tags: readonly string[]): Promise<boolean> {
+    // A gateway that applied the record first may have refilled from a subgraph's cache that had not yet.
+    return (await this.deliver(tags)) && (!this.isTiered || this.deliver(tags));
+  }
+
+  /** Whether caches stand behind one another on this log. */
+  get isTiered(): boolean {
+    const own = tierOf(this.store.log.member);
+    return this.roster.members.some((member) => tierOf(member) !== own);
+  }
+
+  private async deliver(tags: readonly string[]): Promise<boolean> {
     for (let epochs = 0; epochs < MAX_EPOCHS_PER_WRITE; epochs++) {
       const receipt = await this.append(tags, this.waitsForFleet);
       if (!receipt) return false;

@@ -47,6 +47,10 @@ export class Roster {
     for (const id of this.acknowledged.keys()) if (!this.seen.has(id)) this.acknowledged.delete(id);
   }
 
+  get members(): string[] {
+    return [...this.seen.keys()];
+  }
+
   expired(): Member[] {
     const nowMs = this.clock.now();
     return [...this.seen]

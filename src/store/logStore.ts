@@ -1,3 +1,5 @@
+import { randomId } from '../support/digest';
+
 /** A place in the log. Sequence numbers compare only within one epoch. */
 export interface Position {
   readonly epoch: string;
@@ -17,6 +19,19 @@ export interface PendingDelete {
   readonly tags: readonly string[];
   /** Above 0: once run, it is run a second time this much later. */
   readonly repeatMs: number;
+}
+
+/** A gateway's origin may be a library instance on the same log, so the two are told apart. */
+export type Tier = 'library' | 'gateway';
+
+const GATEWAY_PREFIX = 'gateway.';
+
+export function newMemberId(tier: Tier): string {
+  return tier === 'gateway' ? GATEWAY_PREFIX + randomId() : randomId();
+}
+
+export function tierOf(member: string): Tier {
+  return member.startsWith(GATEWAY_PREFIX) ? 'gateway' : 'library';
 }
 
 export interface Member {
@@ -52,6 +67,8 @@ export interface ExchangeReply {
 }
 
 export interface LogStore {
+  /** This instance's id. */
+  readonly member: string;
   readonly leaseMs: number;
   exchange(exchange: Exchange): Promise<ExchangeReply>;
   /** Best effort: a lost acknowledgement costs the writer one lease. */

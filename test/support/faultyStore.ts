@@ -39,6 +39,7 @@ export class Faults {
       ...store,
       signals,
       log: {
+        member: log.member,
         leaseMs: log.leaseMs,
         exchange: this.through('exchange', log.exchange.bind(log)),
         acknowledge: (writer, position) => void (this.down || log.acknowledge(writer, position)),

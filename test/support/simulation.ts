@@ -1,4 +1,4 @@
-import { LEASE_MS } from '../../src/store/logStore';
+import { LEASE_MS, type Tier } from '../../src/store/logStore';
 import { MemoryStore } from '../../src/store/memory/memoryStore';
 import { clientOf, type Catalog } from './catalog';
 import { FakeClock, settle } from './fakeClock';
@@ -11,8 +11,8 @@ export function simulate(catalog: Catalog, shared: object = {}) {
   const store = new MemoryStore(clock, { maxBytes: 2 ** 26, maxNulls: 10_000 }, LEASE_MS);
   return {
     clock,
-    async join(options: object = {}, faults = new Faults()) {
-      const connection = store.connect();
+    async join(options: object = {}, faults = new Faults(), tier?: Tier) {
+      const connection = store.connect(tier);
       const surroundings = { clock, wrapStore: () => faults.wrap(connection) };
       const instance = await startInstance(
         catalog.sdl,

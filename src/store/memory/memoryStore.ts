@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { Clock } from '../../support/clock';
-import { randomId } from '../../support/digest';
+import { newMemberId } from '../logStore';
+import type { Tier } from '../logStore';
 import type { Signals, Store } from '../store';
 import { MemoryEntries } from './memoryEntries';
 import type { MemoryLimits } from './memoryEntries';
@@ -31,8 +32,8 @@ export class MemoryStore {
     });
   }
 
-  connect(): Store {
-    const member = randomId();
+  connect(tier: Tier = 'library'): Store {
+    const member = newMemberId(tier);
     const signals = new EventEmitter<Signals>();
     this.instances.set(member, signals);
     return {
@@ -40,6 +41,7 @@ export class MemoryStore {
       entries: this.entries,
       locks: this.locks,
       log: {
+        member,
         leaseMs: this.leaseMs,
         exchange: (exchange) => Promise.resolve(this.log.exchange(member, exchange)),
         acknowledge: (writer, position) => {

@@ -29,7 +29,7 @@ export class RedisLog implements LogStore {
   constructor(
     private readonly connection: Connection,
     private readonly keys: Keys,
-    private readonly member: string,
+    readonly member: string,
   ) {}
 
   async exchange({ position, append, settle, schedule, reap, leave }: Exchange): Promise<ExchangeReply> {

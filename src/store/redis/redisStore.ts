@@ -1,4 +1,5 @@
-import { randomId } from '../../support/digest';
+import { newMemberId } from '../logStore';
+import type { Tier } from '../logStore';
 import type { Store } from '../store';
 import { Connection } from './connection';
 import { Keys } from './keys';
@@ -16,8 +17,13 @@ async function checkMode(connection: Connection): Promise<void> {
   if (info.includes('cluster_enabled:1')) throw new Error('cluster_enabled:1');
 }
 
-export function createRedisStore(target: RedisTarget, namespace: string, maxNulls: number): Store {
-  const member = randomId();
+export function createRedisStore(
+  target: RedisTarget,
+  namespace: string,
+  maxNulls: number,
+  tier: Tier = 'library',
+): Store {
+  const member = newMemberId(tier);
   const keys = new Keys(namespace);
   // Apart, so that large entries delay no lease, and a dead Cluster shard takes only its own keys.
   const [forLog, forEntries, forLocks] = [
