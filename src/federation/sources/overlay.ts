@@ -1,0 +1,120 @@
+import { Kind, visit } from 'graphql';
+import type {
+  ConstDirectiveNode,
+  DefinitionNode,
+  DocumentNode,
+  InterfaceTypeDefinitionNode,
+  InterfaceTypeExtensionNode,
+  ObjectTypeDefinitionNode,
+  ObjectTypeExtensionNode,
+} from 'graphql';
+import { POLICY_DIRECTIVES } from './directiveNodes';
+import type { Directed } from './directiveNodes';
+
+type FieldOwner =
+  | ObjectTypeDefinitionNode
+  | ObjectTypeExtensionNode
+  | InterfaceTypeDefinitionNode
+  | InterfaceTypeExtensionNode;
+
+/** Directives by `Type` and `Type.field`. */
+export type Annotations = Map<string, ConstDirectiveNode[]>;
+
+const ROOT_NAMES = { query: 'Query', mutation: 'Mutation', subscription: 'Subscription' };
+
+function ownsFields(node: DefinitionNode): node is FieldOwner {
+  return /^(Object|Interface)Type/.test(node.kind);
+}
+
+function elementsOf(document: DocumentNode, rename = (name: string): string => name): [string, Directed][] {
+  return document.definitions.filter(ownsFields).flatMap((type): [string, Directed][] => {
+    const owner = rename(type.name.value);
+    return [
+      [owner, type],
+      ...(type.fields ?? []).map((field): [string, Directed] => [`${owner}.${field.name.value}`, field]),
+    ];
+  });
+}
+
+function collect(elements: readonly [string, Directed][], names: readonly string[]): Annotations {
+  const found: Annotations = new Map();
+  for (const [coordinate, { directives = [] }] of elements) {
+    const uses = directives.filter(({ name }) => names.includes(name.value));
+    if (uses.length > 0) found.set(coordinate, [...(found.get(coordinate) ?? []), ...uses]);
+  }
+  return found;
+}
+
+/** Composition gives the root types their usual names. */
+export function composedNames(sdl: DocumentNode | undefined): (name: string) => string {
+  const roots = (sdl?.definitions ?? []).flatMap((node) =>
+    'operationTypes' in node ? (node.operationTypes ?? []) : [],
+  );
+  const names = new Map(roots.map(({ operation, type }) => [type.name.value, ROOT_NAMES[operation]]));
+  return (name) => names.get(name) ?? name;
+}
+
+/** What a subgraph's own SDL says. */
+export function sdlAnnotations(sdl: DocumentNode): Annotations {
+  return collect(elementsOf(sdl, composedNames(sdl)), POLICY_DIRECTIVES);
+}
+
+export interface PolicyFile {
+  readonly name: string;
+  readonly document: DocumentNode;
+  /** The directives that it may use. */
+  readonly allowed: readonly string[];
+  readonly rename?: (name: string) => string;
+}
+
+/** What a policy file says. Whatever would have no effect is a mistake, since it is most likely a slip. */
+export function policyAnnotations(file: PolicyFile, base: DocumentNode, mistakes: string[]): Annotations {
+  const { name, document, allowed, rename } = file;
+  const refuse = (node: object, reason: string): void => {
+    mistakes.push(`${name}, line ${(node as DefinitionNode).loc?.startToken.line ?? 1}: ${reason}.`);
+  };
+  for (const node of document.definitions) {
+    const definesOurs =
+      node.kind === Kind.DIRECTIVE_DEFINITION || ('name' in node && node.name?.value === 'CachedScope');
+    if (!ownsFields(node) && !definesOurs) refuse(node, 'a policy file can only hold "extend type" blocks');
+  }
+  const known = new Set(elementsOf(base).map(([coordinate]) => coordinate));
+  const elements = elementsOf(document, rename);
+  for (const [coordinate, node] of elements) {
+    if (!known.has(coordinate)) refuse(node, `${coordinate} is not in the schema`);
+    for (const use of node.directives ?? []) {
+      if (allowed.includes(use.name.value)) continue;
+      refuse(use, `@${use.name.value} cannot go in a policy file, which takes @${allowed.join(', @')}`);
+    }
+  }
+  return collect(elements, allowed);
+}
+
+/** The document with the annotations on it. Each replaces the directives of its name that were there. */
+export function overlay(document: DocumentNode, annotations: Annotations): DocumentNode {
+  const placed = new Set<string>();
+  const annotate = <Node extends Directed>(node: Node, coordinate: string): Node => {
+    const added = annotations.get(coordinate);
+    if (!added) return node;
+    const kept = (node.directives ?? []).filter(
+      (use) => !added.some(({ name }) => name.value === use.name.value),
+    );
+    // A type may come in several parts.
+    const directives = placed.has(coordinate) ? kept : [...kept, ...added];
+    placed.add(coordinate);
+    return { ...node, directives };
+  };
+  const definitions = document.definitions.map((node) => {
+    if (!ownsFields(node)) return node;
+    const fields = (node.fields ?? []).map((field) =>
+      annotate(field, `${node.name.value}.${field.name.value}`),
+    );
+    return { ...annotate(node, node.name.value), fields };
+  });
+  return { ...document, definitions };
+}
+
+/** Drops the uses of directives, such as those that are a subgraph's own business. */
+export function withoutUses(document: DocumentNode, names: readonly string[]): DocumentNode {
+  return visit(document, { Directive: ({ name }) => (names.includes(name.value) ? null : undefined) });
+}
