@@ -3,7 +3,7 @@ import { makeExecutableSchema } from '@graphql-tools/schema';
 import { execute, parse, type DocumentNode, type FormattedExecutionResult } from 'graphql';
 import type { Context, StartFront } from './front';
 
-/** Queries run under plain `execute`. Mutations go through Apollo Server, whose plugin tells what is pending. */
+/** Half the queries run under plain `execute`. The rest go through Apollo Server, whose plugin replays results. */
 const start: StartFront = async ({ library, options, typeDefs, resolvers }) => {
   const breakwater = await library.createBreakwater<Context>({ ...options, viewer: ({ viewer }) => viewer });
   const schema = breakwater.apply(
@@ -14,7 +14,7 @@ const start: StartFront = async ({ library, options, typeDefs, resolvers }) => {
   const documents = new Map<string, DocumentNode>();
 
   const run = async (query: string, variables: Record<string, unknown>, contextValue: Context) => {
-    if (query.startsWith('mutation')) {
+    if (query.startsWith('mutation') || contextValue.operation % 2 === 0) {
       const { body } = await server.executeOperation({ query, variables }, { contextValue });
       return body.kind === 'single' ? body.singleResult : body.initialResult;
     }
