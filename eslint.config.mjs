@@ -57,6 +57,7 @@ export default defineConfig(
             ['invalidation', 'lock'],
             ['bloom', 'cache'],
             ['engine'],
+            ['ledger'],
             ['directives'],
             ['apollo', 'federation'],
             ['changes', 'observe'],

@@ -1,9 +1,10 @@
 import type { GraphQLSchema } from 'graphql';
 import type { BreakwaterApolloPlugin } from './apollo/apolloTypes';
+import type { LedgerApi } from './ledger/ledgerApi';
 import type { LockApi } from './lockApi';
 import type { WarmOperation, WarmResult } from './warm';
 
-export interface Breakwater<Context> extends LockApi {
+export interface Breakwater<Context> extends LockApi, LedgerApi {
   /**
    * Returns a copy of the schema whose resolvers do what its directives say, or throws with every mistake in them.
    * Put authorization wrappers on the copy, so that they run on hits.

@@ -11,9 +11,15 @@ import type { Runtime } from './directives/resolvers/runtime';
 import { Engine } from './engine/engine';
 import type { Surroundings } from './engine/engine';
 import { fields, seconds, text, validate } from './engine/validate';
+import type { Job } from './ledger/job';
+import { Keeper } from './ledger/keeper';
+import { ledgerApi } from './ledger/ledgerApi';
 import { lockApi } from './lockApi';
 import { optionsSchema } from './options';
 import type { Settings } from './options';
+import type { Ledger } from './store/ledger';
+import { createMemoryLedger } from './store/memory/memoryLedger';
+import { createRedisLedger } from './store/redis/redisLedger';
 import { BreakwaterError, kindOf, UsageError } from './support/errors';
 import { chain } from './support/promises';
 import { warm } from './warm';
@@ -44,13 +50,19 @@ function apply(runtime: Runtime, settings: Settings, schema: GraphQLSchema): Gra
 
 export async function openInstance<Context>(
   options: unknown,
-  surroundings?: Surroundings,
+  surroundings?: Surroundings & { ledger?: Ledger },
 ): Promise<Breakwater<Context>> {
   const settings = validate(optionsSchema, options, 'createBreakwater');
   const engine = await Engine.open(settings, surroundings);
   const requests = new Requests(engine.log);
+  const { redis, namespace } = settings;
+  const ledger =
+    surroundings?.ledger ?? (redis ? createRedisLedger(redis, namespace) : createMemoryLedger(engine.clock));
+  const keeper = new Keeper(ledger, engine);
+  const jobs = new Map<string, Job>();
   const runtime = {
     engine,
+    keeper,
     requests,
     viewer: settings.viewer,
     vary: settings.vary,
@@ -98,6 +110,14 @@ export async function openInstance<Context>(
 
     ...lockApi(runtime),
 
-    close: () => engine.close(),
+    ...ledgerApi(keeper, jobs),
+
+    async close() {
+      for (const job of jobs.values()) job.stop();
+      // Work that is under way still needs its locks and the log.
+      if (keeper.stopAdmitting()) await keeper.drain();
+      await engine.close();
+      keeper.close();
+    },
   };
 }

@@ -4,6 +4,7 @@ export interface Config {
   databaseUrl: string | undefined;
   redisUrl: string | undefined;
   productCount: number;
+  paySeconds: number;
 }
 
 export function readConfig(env: NodeJS.ProcessEnv): Config {
@@ -22,5 +23,6 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     databaseUrl: text('DATABASE_URL'),
     redisUrl: text('REDIS_URL'),
     productCount: integer('PRODUCT_COUNT', 10_000, 10_000_000),
+    paySeconds: integer('PAY_SECONDS', 900, 86_400),
   };
 }

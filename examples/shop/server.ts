@@ -1,13 +1,15 @@
 import { ApolloServer } from '@apollo/server';
 import { startStandaloneServer } from '@apollo/server/standalone';
-import { BreakwaterError, createBreakwater } from 'graphql-breakwater';
+import { createBreakwater } from 'graphql-breakwater';
 import { enforceSignIn, viewerFromHeader } from './auth';
+import { scheduleClosing } from './closeOrders';
 import type { Config } from './config';
 import { createContext, type Context } from './context';
 import { openDatabase } from './data/database';
 import { allProductIds } from './data/products';
 import { seed } from './data/seed';
 import { rowId } from './input';
+import { invalidate } from './invalidate';
 import { createSchema } from './schema';
 
 export interface Shop {
@@ -29,16 +31,11 @@ export async function startShop(config: Config): Promise<Shop> {
   const schema = enforceSignIn(breakwater.apply(createSchema()));
 
   // Seeding is a write that no mutation made, and Redis may still hold entries from an earlier database.
-  if (seeded) {
-    try {
-      await breakwater.invalidate(['Product', 'Category', 'Review', 'Cart', 'Order']);
-    } catch (error) {
-      // Pending means that Redis is out of reach. The tags are queued, and follow when it is back.
-      if (!(error instanceof BreakwaterError && error.code === 'INVALIDATION_PENDING')) throw error;
-    }
-  }
+  if (seeded) await invalidate(breakwater, ['Product', 'Category', 'Review', 'Cart', 'Order']);
 
-  const context = (): Context => createContext(database, null);
+  scheduleClosing({ breakwater, database }, config.paySeconds);
+
+  const context = (): Context => createContext(database, breakwater, null);
   await breakwater.warm(schema, [{ query: '{ categories { id } products { category { id } } }', context }]);
 
   const server = new ApolloServer<Context>({
@@ -50,7 +47,7 @@ export async function startShop(config: Config): Promise<Shop> {
   const { url } = await startStandaloneServer(server, {
     listen: { host: config.host, port: config.port },
     context: ({ req }) =>
-      Promise.resolve(createContext(database, viewerFromHeader(req.headers.authorization))),
+      Promise.resolve(createContext(database, breakwater, viewerFromHeader(req.headers.authorization))),
   });
 
   return {

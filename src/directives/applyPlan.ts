@@ -7,6 +7,7 @@ import { firedTypes } from './policy/writeRule';
 import { bloomResolver } from './resolvers/bloomResolver';
 import { cachedResolver } from './resolvers/cachedResolver';
 import { fallbackResolver } from './resolvers/fallbackResolver';
+import { IdempotentField } from './resolvers/idempotentResolver';
 import { lockedResolver } from './resolvers/lockedResolver';
 import { withCachedReference } from './resolvers/referenceResolver';
 import type { Resolver, Runtime } from './resolvers/runtime';
@@ -16,12 +17,15 @@ import { writingResolver } from './resolvers/writingResolver';
 function wrap(runtime: Runtime, { graph }: Plan, plan: FieldPlan, merges: boolean): Resolver | undefined {
   const { coordinate, parent, field, named, cached, bloom, locked, write } = plan;
   const original = (field.resolve ?? defaultFieldResolver) as Resolver;
-  let resolve = original;
+  const once = plan.idempotent && new IdempotentField(runtime, graph, plan, plan.idempotent);
+  let resolve = once ? once.inner(original) : original;
   // `@singleFlight` alone knows no tags and goes by any record, so there every mutation must leave one.
   if (write && (merges || firedTypes(write, named).length > 0)) {
     resolve = writingResolver(runtime, graph, plan, write, resolve);
   }
   if (locked) resolve = lockedResolver(runtime, graph, plan, locked, resolve);
+  // A repeat takes no lock and invalidates nothing, and gets its answer only after the first has done both.
+  if (once) resolve = once.outer(resolve);
   if (cached) {
     const shape = {
       graph,

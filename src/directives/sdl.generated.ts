@@ -59,4 +59,12 @@ directive @bloom(
   "A template that gives the id, such as {args.id}."
   key: String!
 ) on FIELD_DEFINITION
+
+"Runs a mutation once per viewer and key. A repeat gets the first result."
+directive @idempotent(
+  "A template, such as {args.idempotencyKey}. With a null in it, the mutation runs as usual."
+  key: String!
+  "Seconds for which the result is kept. Default: 86400."
+  ttl: Float
+) on FIELD_DEFINITION
 `;

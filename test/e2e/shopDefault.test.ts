@@ -1,4 +1,5 @@
 import { scripts } from '../../package.json';
+import { pollUntil } from '../support/pollUntil';
 import { startRedis } from '../support/redis';
 import { startShop, type TestShop } from '../support/shop';
 import { refusal, shopClient } from '../support/shopClient';
@@ -120,6 +121,29 @@ test('PRODUCT_COUNT sets the number of products, and SIGTERM closes the shop', a
 
   expect(await small.stop()).toBe(0);
   expect(small.output()).toContain('The shop has closed.');
+}, 90_000);
+
+test('unpaid orders are closed, and their stock goes back to the product or its flash sale', async () => {
+  const hasty = await startShop({ PRODUCT_COUNT: '3', PAY_SECONDS: '2' });
+  try {
+    const client = shopClient(hasty, 'buyer');
+    const flashBuy = () => client.mutate('mutation { flashBuy(productId: 1, quantity: 10) { id } }');
+    await client.mutate(`mutation {
+      buy(productId: 1, quantity: 5) { id } pay(orderId: 1) { id } unpaid: buy(productId: 1, quantity: 7) { id }
+      stockFlashSale(productId: 1, quantity: 10) { id } flashBuy(productId: 1, quantity: 10) { id } }`);
+    await expect(flashBuy()).rejects.toMatchObject(refusal('BAD_USER_INPUT', 'with 0 left'));
+
+    await pollUntil('two orders to be closed', async () => {
+      const { orders } = await client.query('{ orders { status } }');
+      return orders.map(({ status }) => status).join() === 'CLOSED,CLOSED,PAID';
+    });
+
+    expect((await client.query('{ product(id: 1) { stock } }')).product.stock).toBe(85);
+    await expect(client.mutate('mutation { pay(orderId: 2) { id } }')).rejects.toThrow('No open order');
+    expect(await flashBuy()).toMatchObject({ flashBuy: { id: '4' } });
+  } finally {
+    await hasty.stop();
+  }
 }, 90_000);
 
 test('with Redis frozen, the shop starts and serves reads, but sells nothing', async () => {

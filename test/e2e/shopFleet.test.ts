@@ -238,6 +238,27 @@ describe('buying', () => {
     expect((await reader.query(ORDERS)).orders).toMatchObject([{ quantity: 3, product: null }]);
   });
 
+  test('one idempotency key, sent to both instances at once, places one order', async () => {
+    const buy = (shop, quantity = 2) =>
+      shopClient(shop, 'hasty').mutate(
+        `mutation { buy(productId: 720, quantity: ${quantity}, idempotencyKey: "k") { id } }`,
+      );
+    const [first, ...repeats] = await Promise.all([a, b, a, b].map((shop) => buy(shop)));
+
+    expect(repeats).toEqual([first, first, first]);
+    await expect(buy(b, 3)).rejects.toMatchObject(refusal('IDEMPOTENCY_CONFLICT'));
+    expect((await shopClient(b).query(PRODUCT, { id: 720 })).product.stock).toBe(98);
+  });
+
+  test('the database refuses a buyer whose fence is older than its own', async () => {
+    await shopClient(a, 'buyer').mutate(BUY, { id: 730 });
+    const { rows } = await sql.query('UPDATE products SET fence = fence * 2 WHERE id = 730 RETURNING fence');
+    expect(Number(rows[0].fence)).toBeGreaterThan(0);
+
+    await expect(shopClient(b, 'buyer').mutate(BUY, { id: 730 })).rejects.toThrow('a later buyer');
+    expect((await shopClient(b).query(PRODUCT, { id: 730 })).product.stock).toBe(99);
+  });
+
   test('the sign-in check runs when a PUBLIC entry answers', async () => {
     const page = '{ bestSellers { name } }';
     await shopClient(a, 'buyer').mutate(BUY, { id: 710, quantity: 100 });

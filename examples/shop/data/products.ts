@@ -58,7 +58,8 @@ export async function countProducts(sql: Sql, categoryId: number | null): Promis
 export async function listBestSellers(sql: Sql): Promise<Product[]> {
   const { rows } = await sql.query<Product>(
     `SELECT ${PRODUCT_COLUMNS} FROM products
-     JOIN (SELECT product_id, sum(quantity) AS sold FROM orders GROUP BY product_id) AS sales ON product_id = id
+     JOIN (SELECT product_id, sum(quantity) AS sold FROM orders WHERE status <> 'CLOSED' GROUP BY product_id)
+       AS sales ON product_id = id
      ORDER BY sold DESC, id LIMIT 10`,
   );
   return rows;
@@ -87,6 +88,24 @@ export async function updateProduct(
     [id, changes.name, changes.priceCents, changes.stock, changes.categoryId],
   );
   return rows[0];
+}
+
+/**
+ * Deducts from the stock that the caller read under the product's lock. A holder that stalled and lost its lock is
+ * refused: by the fence if a later holder has written, and by the stock if anything else has changed it.
+ */
+export async function deductStock(
+  sql: Sql,
+  product: Product,
+  quantity: number,
+  fence?: number,
+): Promise<void> {
+  const { rows } = await sql.query(
+    `UPDATE products SET stock = stock - $3, fence = coalesce($4, fence)
+     WHERE id = $1 AND stock = $2 AND fence <= coalesce($4, fence) RETURNING id`,
+    [product.id, product.stock, quantity, fence],
+  );
+  if (rows.length === 0) throw new Error('The stock is now in the hands of a later buyer. Nothing was sold.');
 }
 
 export async function deleteProduct(sql: Sql, id: number): Promise<Product | undefined> {

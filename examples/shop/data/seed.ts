@@ -9,6 +9,7 @@ const DEFINITIONS = [
      name text NOT NULL,
      price_cents int NOT NULL,
      stock int NOT NULL,
+     fence bigint NOT NULL DEFAULT 0,
      category_id int NOT NULL REFERENCES categories)`,
   `CREATE TABLE reviews (
      id serial PRIMARY KEY,
@@ -26,7 +27,14 @@ const DEFINITIONS = [
      viewer text NOT NULL,
      product_id int REFERENCES products ON DELETE SET NULL,
      quantity int NOT NULL,
-     total_cents int NOT NULL)`,
+     total_cents int NOT NULL,
+     status text NOT NULL DEFAULT 'UNPAID',
+     flash boolean NOT NULL DEFAULT false,
+     placed_at timestamptz NOT NULL DEFAULT now())`,
+  `CREATE TABLE flash_sales (
+     product_id int PRIMARY KEY REFERENCES products ON DELETE CASCADE,
+     stock int NOT NULL CHECK (stock >= 0))`,
+  `CREATE INDEX ON orders (placed_at) WHERE status = 'UNPAID'`,
   'CREATE INDEX ON products (category_id, id)',
   'CREATE INDEX ON reviews (product_id, id)',
   'CREATE INDEX ON orders (viewer, id)',

@@ -2,7 +2,7 @@ import { Mutation } from './mutation';
 import { Query } from './query';
 import type { Resolvers } from './types.generated';
 
-// No resolver knows of the cache or the locks: the directives in schema/shop.graphql add both.
+// No resolver reads the cache or takes a lock: the directives in schema/shop.graphql do both.
 export const resolvers: Resolvers = {
   Query,
   Mutation,

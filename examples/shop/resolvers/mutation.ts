@@ -1,23 +1,35 @@
 import { requireViewer } from '../auth';
 import type { Context } from '../context';
 import { deleteCartItem, findCart, putCartItem } from '../data/carts';
-import { placeOrder } from '../data/orders';
-import { deleteProduct, insertProduct, updateProduct } from '../data/products';
+import { moveToSale, placeSaleOrder } from '../data/flashSales';
+import { payOrder, placeOrder } from '../data/orders';
+import { deleteProduct, insertProduct, updateProduct, type Product } from '../data/products';
 import { insertReview } from '../data/reviews';
 import { badInput, checkRange, checkText, notFound, rowId } from '../input';
+import { saleCounter } from '../saleCounter';
 import type { MutationResolvers } from './types.generated';
 
 // The highest price times the highest quantity still fits in a GraphQL Int.
 const MAX_PRICE_CENTS = 10_000_000;
 const MAX_QUANTITY = 100;
+const MAX_STOCK = 1_000_000;
 
 const checkName = (name: string): string => checkText('name', name, 200);
 const checkPrice = (cents: number): number => checkRange('priceCents', cents, 0, MAX_PRICE_CENTS);
-const checkStock = (stock: number): number => checkRange('stock', stock, 0, 1_000_000);
+const checkStock = (stock: number): number => checkRange('stock', stock, 0, MAX_STOCK);
 
 async function checkCategory(id: string, { loaders }: Context): Promise<number> {
   const category = (await loaders.category.load(rowId(id))) ?? notFound('category', id);
   return category.id;
+}
+
+const tooFew = (quantity: number, left: number): Error =>
+  badInput(`Not enough stock: asked for ${quantity}, with ${left} left.`);
+
+async function productInStock(id: string, quantity: number, { loaders }: Context): Promise<Product> {
+  const product = (await loaders.product.load(rowId(id))) ?? notFound('product', id);
+  if (product.stock < quantity) throw tooFew(quantity, product.stock);
+  return product;
 }
 
 export const Mutation: MutationResolvers = {
@@ -63,12 +75,39 @@ export const Mutation: MutationResolvers = {
   },
 
   // A read, a check and a write: without @locked, two buyers would both see the last item.
-  buy: async (_, { productId, quantity }, context) => {
+  buy: async (_, { productId, quantity }, context, info) => {
+    const product = await productInStock(
+      productId,
+      checkRange('quantity', quantity, 1, MAX_QUANTITY),
+      context,
+    );
+    const { fence } = context.breakwater.currentLock(info);
+    return placeOrder(context.database, requireViewer(context), product, quantity, fence);
+  },
+
+  pay: async (_, { orderId }, context) =>
+    (await payOrder(context.database, requireViewer(context), rowId(orderId))) ??
+    notFound('open order', orderId),
+
+  stockFlashSale: async (_, { productId, quantity }, context, info) => {
+    const product = await productInStock(productId, checkRange('quantity', quantity, 1, MAX_STOCK), context);
+    const { fence } = context.breakwater.currentLock(info);
+    await saleCounter(context, product.id).giveBack(() =>
+      moveToSale(context.database, product, quantity, fence),
+    );
+    return { ...product, stock: product.stock - quantity };
+  },
+
+  flashBuy: async (_, { productId, quantity }, context) => {
     checkRange('quantity', quantity, 1, MAX_QUANTITY);
-    const product = (await context.loaders.product.load(rowId(productId))) ?? notFound('product', productId);
-    if (product.stock < quantity) {
-      throw badInput(`Not enough stock: asked for ${quantity}, with ${product.stock} left.`);
-    }
-    return placeOrder(context.database, requireViewer(context), product, quantity);
+    const id = rowId(productId) || notFound('product', productId);
+    const viewer = requireViewer(context);
+    const counter = saleCounter(context, id);
+    const sale = await counter.take(quantity, () => placeSaleOrder(context.database, viewer, id, quantity));
+    if (!sale.taken) throw tooFew(quantity, sale.left);
+    if (sale.value) return sale.value;
+    // The database has the last word. It differs from the counter when, say, the product has been deleted.
+    await counter.reconcile();
+    throw badInput('The sale no longer has that much stock.');
   },
 };

@@ -58,12 +58,18 @@ export type CreateProductInput = {
 export type Mutation = {
   __typename?: 'Mutation';
   addReview: Review;
-  /** Orders the product and takes it out of the cart. */
+  /** Orders the product and takes it out of the cart. A repeat with the same key gets the same order. */
   buy: Order;
   createProduct: Product;
   deleteProduct: Product;
+  /** Orders from the product's flash sale. */
+  flashBuy: Order;
+  /** An order that is not paid in time is closed, and its stock goes back on sale. */
+  pay: Order;
   /** A quantity of 0 takes the product out of the cart. */
   setCartQuantity: Cart;
+  /** Moves some of the product's stock into its flash sale. */
+  stockFlashSale: Product;
   updateProduct: Product;
 };
 
@@ -75,6 +81,7 @@ export type MutationAddReviewArgs = {
 
 
 export type MutationBuyArgs = {
+  idempotencyKey?: InputMaybe<Scalars['String']['input']>;
   productId: Scalars['ID']['input'];
   quantity?: Scalars['Int']['input'];
 };
@@ -90,7 +97,25 @@ export type MutationDeleteProductArgs = {
 };
 
 
+export type MutationFlashBuyArgs = {
+  idempotencyKey?: InputMaybe<Scalars['String']['input']>;
+  productId: Scalars['ID']['input'];
+  quantity?: Scalars['Int']['input'];
+};
+
+
+export type MutationPayArgs = {
+  orderId: Scalars['ID']['input'];
+};
+
+
 export type MutationSetCartQuantityArgs = {
+  productId: Scalars['ID']['input'];
+  quantity: Scalars['Int']['input'];
+};
+
+
+export type MutationStockFlashSaleArgs = {
   productId: Scalars['ID']['input'];
   quantity: Scalars['Int']['input'];
 };
@@ -107,8 +132,14 @@ export type Order = {
   /** Null once the product has been deleted. */
   product?: Maybe<Product>;
   quantity: Scalars['Int']['output'];
+  status: OrderStatus;
   totalCents: Scalars['Int']['output'];
 };
+
+export type OrderStatus =
+  | 'CLOSED'
+  | 'PAID'
+  | 'UNPAID';
 
 export type PageInfo = {
   __typename?: 'PageInfo';
@@ -282,6 +313,7 @@ export type ResolversTypes = {
   Int: ResolverTypeWrapper<Scalars['Int']['output']>;
   Mutation: ResolverTypeWrapper<Record<PropertyKey, never>>;
   Order: ResolverTypeWrapper<OrderModel>;
+  OrderStatus: OrderStatus;
   PageInfo: ResolverTypeWrapper<PageInfo>;
   Product: ResolverTypeWrapper<ProductModel>;
   ProductConnection: ResolverTypeWrapper<Omit<ProductConnection, 'edges'> & { edges: Array<ResolversTypes['ProductEdge']> }>;
@@ -337,6 +369,13 @@ export type CachedDirectiveArgs = {
 
 export type CachedDirectiveResolver<Result, Parent, ContextType = Context, Args = CachedDirectiveArgs> = DirectiveResolverFn<Result, Parent, ContextType, Args>;
 
+export type IdempotentDirectiveArgs = {
+  key: Scalars['String']['input'];
+  ttl?: Maybe<Scalars['Float']['input']>;
+};
+
+export type IdempotentDirectiveResolver<Result, Parent, ContextType = Context, Args = IdempotentDirectiveArgs> = DirectiveResolverFn<Result, Parent, ContextType, Args>;
+
 export type InvalidatesDirectiveArgs = {
   delay?: Maybe<Scalars['Float']['input']>;
   tags: Array<Scalars['String']['input']>;
@@ -382,7 +421,10 @@ export type MutationResolvers<ContextType = Context, ParentType extends Resolver
   buy?: Resolver<ResolversTypes['Order'], ParentType, ContextType, RequireFields<MutationBuyArgs, 'productId' | 'quantity'>>;
   createProduct?: Resolver<ResolversTypes['Product'], ParentType, ContextType, RequireFields<MutationCreateProductArgs, 'input'>>;
   deleteProduct?: Resolver<ResolversTypes['Product'], ParentType, ContextType, RequireFields<MutationDeleteProductArgs, 'id'>>;
+  flashBuy?: Resolver<ResolversTypes['Order'], ParentType, ContextType, RequireFields<MutationFlashBuyArgs, 'productId' | 'quantity'>>;
+  pay?: Resolver<ResolversTypes['Order'], ParentType, ContextType, RequireFields<MutationPayArgs, 'orderId'>>;
   setCartQuantity?: Resolver<ResolversTypes['Cart'], ParentType, ContextType, RequireFields<MutationSetCartQuantityArgs, 'productId' | 'quantity'>>;
+  stockFlashSale?: Resolver<ResolversTypes['Product'], ParentType, ContextType, RequireFields<MutationStockFlashSaleArgs, 'productId' | 'quantity'>>;
   updateProduct?: Resolver<ResolversTypes['Product'], ParentType, ContextType, RequireFields<MutationUpdateProductArgs, 'id' | 'input'>>;
 };
 
@@ -390,6 +432,7 @@ export type OrderResolvers<ContextType = Context, ParentType extends ResolversPa
   id?: Resolver<ResolversTypes['ID'], ParentType, ContextType>;
   product?: Resolver<Maybe<ResolversTypes['Product']>, ParentType, ContextType>;
   quantity?: Resolver<ResolversTypes['Int'], ParentType, ContextType>;
+  status?: Resolver<ResolversTypes['OrderStatus'], ParentType, ContextType>;
   totalCents?: Resolver<ResolversTypes['Int'], ParentType, ContextType>;
 };
 
@@ -454,6 +497,7 @@ export type Resolvers<ContextType = Context> = {
 export type DirectiveResolvers<ContextType = Context> = {
   bloom?: BloomDirectiveResolver<any, any, ContextType>;
   cached?: CachedDirectiveResolver<any, any, ContextType>;
+  idempotent?: IdempotentDirectiveResolver<any, any, ContextType>;
   invalidates?: InvalidatesDirectiveResolver<any, any, ContextType>;
   locked?: LockedDirectiveResolver<any, any, ContextType>;
   signedIn?: SignedInDirectiveResolver<any, any, ContextType>;

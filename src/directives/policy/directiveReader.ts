@@ -12,6 +12,7 @@ const ARGUMENTS = {
   locked: ['key', 'wait', 'lease'],
   invalidates: ['tags', 'delay'],
   bloom: ['type', 'key'],
+  idempotent: ['key', 'ttl'],
 };
 
 export type DirectiveName = keyof typeof ARGUMENTS;

@@ -12,6 +12,8 @@ import { inherited, readCached, withSingleFlight } from './cachedRule';
 import type { CachedRule } from './cachedRule';
 import { DIRECTIVE_NAMES, DirectiveReader } from './directiveReader';
 import type { DirectiveName } from './directiveReader';
+import { readIdempotent } from './idempotentRule';
+import type { IdempotentRule } from './idempotentRule';
 import { readLocked } from './lockedRule';
 import type { LockedRule } from './lockedRule';
 import type { Site } from './template';
@@ -37,6 +39,7 @@ export interface FieldPlan {
   readonly bloom: BloomRule | undefined;
   readonly locked: LockedRule | undefined;
   readonly write: WriteRule | undefined;
+  readonly idempotent?: IdempotentRule | undefined;
 }
 
 /** What a schema's directives ask for. */
@@ -133,13 +136,17 @@ class Planner {
 
     let cached: CachedRule | undefined;
     let bloom: BloomRule | undefined;
+    let idempotent: IdempotentRule | undefined;
     if (parent === this.schema.getSubscriptionType()) {
       for (const name of DIRECTIVE_NAMES) find(name)?.refuse('cannot go on a subscription; remove it');
     } else if (writes || parent === this.schema.getMutationType()) {
       for (const name of ['cached', 'singleFlight', 'bloom'] as const) {
         find(name)?.refuse('cannot go on a mutation, which must run each time; remove it');
       }
+      const once = find('idempotent');
+      idempotent = once && readIdempotent(once, site);
     } else {
+      find('idempotent')?.refuse('can go only on a mutation; remove it');
       cached = this.cachedRuleOf(find, coordinate, field, site);
       const filter = find('bloom');
       bloom = filter && readBloom(filter, site, Object.keys(this.options.bloom));
@@ -149,10 +156,10 @@ class Planner {
     const write = writes
       ? readWrite(invalidates, field, site, [...subjects, ...subjectsOf(this.bareNames, parent, field)])
       : undefined;
-    if (!cached && !bloom && !locked && !write) return;
+    if (!cached && !bloom && !locked && !write && !idempotent) return;
 
     const named = new ArgumentTags(this.graph, this.names, field, subjects);
-    const plan = { coordinate, parent, field, named, cached, bloom, locked, write };
+    const plan = { coordinate, parent, field, named, cached, bloom, locked, write, idempotent };
     this.fields.set(coordinate, plan);
     if (write && !invalidates && firedTypes(write, named).length === 0) this.silent.push(plan);
   }

@@ -1,5 +1,6 @@
 import type { GraphQLResolveInfo } from 'graphql';
 import type { Engine } from '../../engine/engine';
+import type { Keeper } from '../../ledger/keeper';
 import type { CachedRule } from '../policy/cachedRule';
 import type { Requests } from './requests';
 
@@ -13,6 +14,7 @@ export type Resolver = (
 /** What the resolver wrappers of one instance share. */
 export interface Runtime {
   readonly engine: Engine;
+  readonly keeper: Keeper;
   readonly requests: Requests;
   readonly viewer: (context: unknown) => unknown;
   readonly vary: ((context: unknown) => unknown) | undefined;

@@ -1,0 +1,67 @@
+import { ignore } from '../../support/promises';
+import type { Found, Ledger, ShardId, ShardState } from '../ledger';
+import { Connection } from './connection';
+import type { RedisTarget } from './redisTarget';
+import type { Script } from './script';
+import {
+  fillShardScript,
+  holdShardScript,
+  pauseShardScript,
+  peekShardScript,
+  renewShardScript,
+  settleShardScript,
+} from './scripts/shards';
+import { swapRecordScript } from './scripts/swapRecord';
+
+type Args = (string | number)[];
+
+function parseShard(reply: unknown): ShardState | undefined {
+  const [format, shards, load, left, returns, holds, doubts] = reply as Args;
+  if (format === undefined) return undefined;
+  return {
+    format: Number(format),
+    shards: Number(shards),
+    load: String(load),
+    left: left === '' ? undefined : Number(left),
+    returns: Number(returns),
+    holds: Number(holds),
+    inDoubt: Number(doubts) > 0,
+  };
+}
+
+/** Connects on first use, so an instance that needs none of this pays nothing. */
+export function createRedisLedger(target: RedisTarget, namespace: string): Ledger {
+  const connection = new Connection(target);
+  let opened: Promise<void> | undefined;
+
+  const run = async (script: Script, key: string, args: Args): Promise<unknown> => {
+    await (opened ??= connection.open().catch(ignore));
+    return connection.run(script, [`breakwater:${namespace}:${key}`], args);
+  };
+  const onRecord = async (key: string, ...args: Args): Promise<Found> => {
+    const [value, remainingMs, nowMs] = (await run(swapRecordScript, key, args)) as [string, number, number];
+    return { value: value || undefined, remainingMs, nowMs };
+  };
+  // A slot is a CRC, which is linear: whatever the counter, these two digits give 64 different slots.
+  const onShard = (script: Script, { counter, index }: ShardId, ...args: Args): Promise<unknown> =>
+    run(script, `stock:{${counter}:${String(index).padStart(2, '0')}}`, args);
+
+  return {
+    records: {
+      read: (key) => onRecord(key),
+      swap: (key, expected, next, ttlMs) => onRecord(key, expected ?? '', next ?? '', Math.ceil(ttlMs)),
+    },
+    shards: {
+      peek: (shard) => onShard(peekShardScript, shard).then(parseShard),
+      hold: (...args) => onShard(holdShardScript, ...args).then(Boolean),
+      renew: (...args) => onShard(renewShardScript, ...args).then(ignore),
+      settle: (...args) => onShard(settleShardScript, ...args).then(Boolean),
+      pause: (...args) => onShard(pauseShardScript, ...args).then(ignore),
+      fill: (...args) => onShard(fillShardScript, ...args).then(ignore),
+    },
+    close() {
+      opened ??= Promise.resolve();
+      connection.close();
+    },
+  };
+}
