@@ -95,6 +95,11 @@ export class Engine {
     this.reportOutages();
   }
 
+  /** The shared level, for what a front keeps there beside entries, under keys of its own. */
+  get entries(): Store['entries'] {
+    return this.store.entries;
+  }
+
   /** A store for a front's finished responses, with a quarter of L1's size. */
   createResponses<Payload>(): Responses<Payload> {
     return new Responses(this.judge, this.clock, Math.ceil(this.settings.l1Bytes / 4));
