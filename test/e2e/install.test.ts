@@ -4,10 +4,12 @@ import { cp, mkdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import manifest from '../../package.json';
+import { gatewayClient } from '../support/gateway';
 import { pollUntil } from '../support/pollUntil';
 import { freePort, LOOPBACK } from '../support/ports';
 import { requireProgram } from '../support/programs';
 import { readQuickStart } from '../support/quickStart';
+import { startServerProcess } from '../support/serverProcess';
 import { createWorkspace } from '../support/workspace';
 
 const CHECKOUT = join(__dirname, '../..');
@@ -56,6 +58,13 @@ const COMPARE_FORMATS = `
   console.log(JSON.stringify({ names, differing: names.filter((name) => imported[name] !== required[name]) }));
 `;
 
+const LIST_LOADED = `
+  require('${manifest.name}');
+  console.log(Object.keys(require.cache).join('\\n'));
+`;
+const OF_THE_GATEWAY =
+  /\/dist\/(gateway|cli|federation)\/|node_modules\/(@apollo|@theguild|@graphql-tools\/(federation|delegate|stitch|wrap)|commander|graphql-ws|negotiator|pino|ws|yaml)\//;
+
 beforeAll(commitWorkingTree);
 afterAll(() => workspace.remove());
 
@@ -91,6 +100,31 @@ describe.each([
     expect(JSON.parse(output)).toEqual({
       names: expect.arrayContaining(['createBreakwater']),
       differing: [],
+    });
+  });
+
+  it('loads nothing of the gateway for the library', async () => {
+    const loaded = (await run(app, process.execPath, '--eval', LIST_LOADED)).split('\n');
+    expect(loaded).toContainEqual(expect.stringContaining('/dist/engine/engine.js'));
+    expect(loaded.filter((file) => OF_THE_GATEWAY.test(file))).toEqual([]);
+  });
+
+  it('runs the breakwater command in front of the quick start', async () => {
+    const program = join(app, 'node_modules/.bin/breakwater');
+    await writeFile(join(app, 'cache.graphql'), 'extend type Query { product: Product @cached(ttl: 60) }');
+    await whileServing(app, 'start0.cjs', async (send, upstream) => {
+      const source = ['--upstream', upstream, '--policy', 'cache.graphql'];
+      expect(await run(app, program, 'check', ...source)).toContain('Mutation.renameProduct');
+
+      const port = await freePort();
+      const args = ['serve', ...source, '--host', LOOPBACK, '--port', String(port)];
+      const command = { program, args, cwd: app, env: userEnv, ready: /Listening at/ };
+      const gateway = await startServerProcess(workspace, command);
+      const { post } = gatewayClient(`http://${LOOPBACK}:${port}/graphql`);
+      const read = '{ product(id: 1) { id name } }';
+      expect((await post(read)).body).toEqual(await send(read));
+      expect((await post(read)).headers.get('cache-status')).toBe('breakwater; hit');
+      await gateway.end('SIGTERM');
     });
   });
 
@@ -167,7 +201,7 @@ async function compile(app: string): Promise<void> {
 async function whileServing(
   app: string,
   file: string,
-  use: (send: (query: string) => Promise<unknown>) => Promise<void>,
+  use: (send: (query: string) => Promise<unknown>, url: string) => Promise<void>,
 ): Promise<void> {
   const port = await freePort();
   const server = spawn(process.execPath, [file], {
@@ -179,8 +213,9 @@ async function whileServing(
   let errors = '';
   server.stderr.on('data', (chunk) => (errors += String(chunk)));
 
+  const url = `http://${LOOPBACK}:${port}/graphql`;
   const send = async (query: string) => {
-    const response = await fetch(`http://${LOOPBACK}:${port}/graphql`, {
+    const response = await fetch(url, {
       method: 'POST',
       headers: { 'content-type': 'application/json' },
       body: JSON.stringify({ query }),
@@ -192,7 +227,7 @@ async function whileServing(
       if (server.exitCode !== null) throw new Error(`${file} exited:\n${errors}`);
       return send('{ __typename }').catch(() => false);
     });
-    await use(send);
+    await use(send, url);
   } finally {
     server.kill('SIGKILL');
   }

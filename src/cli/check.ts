@@ -1,0 +1,33 @@
+import { describeGraph } from '../federation/describeGraph';
+import type { FieldReport } from '../federation/graph';
+import type { Config } from '../gateway/config/configShape';
+import { SourceReader } from '../gateway/sources/sourceReader';
+import { HttpClient } from '../gateway/transport/httpClient';
+import { UsageError } from '../support/errors';
+
+function linesOf({ coordinate, policy, invalidatedBy }: FieldReport): string[] {
+  const head = `  ${coordinate}  ${policy}`;
+  if (!invalidatedBy) return [head];
+  if (invalidatedBy.length === 0)
+    return [head, '    warning: nothing invalidates it, so only its ttl ends it'];
+  return [head, `    invalidated by ${invalidatedBy.join(', ')}`];
+}
+
+/** Prints what the gateway would make of a config. It needs no Redis. */
+export async function check(config: Config, isStrict: boolean): Promise<void> {
+  const http = new HttpClient(config.limits.subgraphBytes);
+  const { source, troubles } = await new SourceReader(config, http).read().finally(() => http.close());
+  if (!source) throw new UsageError('A schema could not be read:', troubles);
+
+  const reports = describeGraph(source);
+  for (const subgraph of new Set(reports.map((report) => report.subgraph))) {
+    const lines = reports.filter((report) => report.subgraph === subgraph).flatMap(linesOf);
+    console.log([subgraph, ...lines, ''].join('\n'));
+  }
+  for (const trouble of troubles) console.log(`warning: ${trouble} Its own directives were not read.`);
+
+  const cached = reports.filter(({ invalidatedBy }) => invalidatedBy);
+  const warnings = troubles.length + cached.filter(({ invalidatedBy }) => invalidatedBy?.length === 0).length;
+  console.log(`No errors. Cached: ${cached.length}. Warnings: ${warnings}.`);
+  if (isStrict && warnings > 0) throw new UsageError('With --strict, a warning fails the check.');
+}

@@ -1,0 +1,56 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { Option } from 'commander';
+import type { Command } from 'commander';
+import type { Config } from '../gateway/config/configShape';
+import { readConfig } from '../gateway/config/readConfig';
+import type { Environment } from '../gateway/config/variables';
+import { UsageError } from '../support/errors';
+
+const DEFAULT_FILES = ['breakwater.yaml', 'breakwater.yml'];
+
+export interface ConfigOptions {
+  config?: string;
+  supergraph?: string;
+  upstream?: string;
+  policy?: string;
+  port?: string;
+  host?: string;
+  redis?: string;
+}
+
+export function withSourceOptions(command: Command): Command {
+  return command
+    .option('-c, --config <file>', `the YAML config (default: ${DEFAULT_FILES[0]})`)
+    .option('--supergraph <file>', 'a composed supergraph, which names its subgraphs')
+    .addOption(new Option('--upstream <url>', 'one ordinary GraphQL API').conflicts('supergraph'))
+    .option('--policy <file>', 'SDL that puts directives on the schema of --upstream');
+}
+
+export async function configFrom(options: ConfigOptions, environment: Environment): Promise<Config> {
+  const { supergraph, upstream, policy, port, host, redis } = options;
+  if (policy !== undefined && upstream === undefined) {
+    throw new UsageError('--policy goes with --upstream. For a subgraph, set its "policy" in the config.');
+  }
+  const hasSource = supergraph !== undefined || upstream !== undefined;
+  const file = options.config ?? (hasSource ? undefined : DEFAULT_FILES.find((name) => existsSync(name)));
+  if (file === undefined && !hasSource) {
+    throw new UsageError(
+      `There is no ${DEFAULT_FILES[0]} here. Give --config, --supergraph or --upstream; --help has examples.`,
+    );
+  }
+  // A config's paths count from its own directory, and these from the working one.
+  const located = (path?: string): string | undefined => (path && file ? resolve(path) : path);
+  const overrides = Object.entries({
+    supergraph: located(supergraph),
+    upstream: upstream && { url: upstream, policy: located(policy) },
+    port: port && Number(port),
+    host,
+    redis,
+  });
+  return readConfig(
+    file,
+    Object.fromEntries(overrides.filter(([, value]) => value !== undefined)),
+    environment,
+  );
+}

@@ -1,0 +1,52 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Command } from 'commander';
+import type { Environment } from '../gateway/config/variables';
+import { check } from './check';
+import { configFrom, withSourceOptions } from './configOptions';
+import type { ConfigOptions } from './configOptions';
+import { serve } from './serve';
+
+const GUIDE = `
+Examples:
+  breakwater serve --config breakwater.yaml
+  breakwater serve --supergraph supergraph.graphql --port 4000
+  breakwater serve --upstream http://localhost:4001/graphql --policy cache.graphql
+  breakwater check --strict
+
+A config (breakwater.yaml):
+  port: 4000             # GraphQL at /graphql; also /healthz and /readyz
+  redis: \${REDIS_URL}    # from the environment; leave it out for one instance
+  subgraphs:
+    products: { url: http://localhost:4001/graphql }
+    reviews: { url: http://localhost:4002/graphql, policy: cache.graphql }
+
+A policy file (cache.graphql), for a schema that you cannot edit:
+  extend type Query {
+    product: Product @cached(ttl: 60, scope: PUBLIC)
+  }`;
+
+export function createProgram(environment: Environment): Command {
+  const manifest = readFileSync(join(__dirname, '../../package.json'), 'utf8');
+  const program = new Command('breakwater')
+    .description('A caching GraphQL gateway, in front of federated subgraphs or any one GraphQL API.')
+    .version((JSON.parse(manifest) as { version: string }).version)
+    .showHelpAfterError('Add --help for the options and some examples.')
+    .addHelpText('afterAll', GUIDE);
+
+  withSourceOptions(program.command('serve'))
+    .description('run the gateway, until SIGTERM or Ctrl-C drains it')
+    .option('-p, --port <number>', 'the port to listen on (default: 4000)')
+    .option('--host <address>', 'the address to listen on (default: all)')
+    .option('--redis <url>', 'the Redis that instances share (default: none, for one instance)')
+    .action(async (options: ConfigOptions) => serve(await configFrom(options, environment)));
+
+  withSourceOptions(program.command('check'))
+    .description("print each field's policy and what invalidates it; exit with 1 on an error")
+    .option('--strict', 'exit with 1 on a warning too, such as a field that nothing invalidates')
+    .action(async (options: ConfigOptions & { strict?: boolean }) =>
+      check(await configFrom(options, environment), options.strict === true),
+    );
+
+  return program;
+}

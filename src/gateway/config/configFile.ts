@@ -1,0 +1,88 @@
+import { isCollection, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
+import type { Document, Node } from 'yaml';
+import type { NamedText } from '../../federation/graph';
+import { messageOf, UsageError } from '../../support/errors';
+import { Variables } from './variables';
+import type { Environment } from './variables';
+
+type Path = readonly PropertyKey[];
+
+/** A YAML file with its variables filled in, which knows the line of every key. */
+export class ConfigFile {
+  readonly name: string;
+  private readonly lines = new LineCounter();
+  private readonly document: Document;
+
+  constructor({ name, text }: NamedText, environment: Environment) {
+    this.name = name;
+    const variables = new Variables(text, environment);
+    // Pretty errors quote the line, which may hold a password.
+    this.document = parseDocument(variables.masked, {
+      lineCounter: this.lines,
+      prettyErrors: false,
+      merge: true,
+    });
+    const mistakes = [...this.document.errors, ...this.document.warnings].map(
+      ({ pos, message }) => `${this.placeAt(pos[0])}: ${message}`,
+    );
+    if (mistakes.length === 0) mistakes.push(...this.fill(variables));
+    if (mistakes.length > 0) throw new UsageError(`${name} cannot be read:`, mistakes);
+  }
+
+  values(): unknown {
+    try {
+      return this.document.toJS() ?? {};
+    } catch (error) {
+      throw new UsageError(`${this.name} cannot be read: ${messageOf(error)}`);
+    }
+  }
+
+  /** The file and line of a key, or of the nearest one above it that is there. */
+  placeOf(path: Path): string {
+    if (path.length === 0) return this.name;
+    const parent = this.document.getIn(path.slice(0, -1), true);
+    const key = path.at(-1);
+    const node = isMap(parent)
+      ? parent.items.find((pair) => isScalar(pair.key) && pair.key.value === key)?.key
+      : isCollection(parent) && parent.get(key, true);
+    return isNode(node) ? this.placeOfNode(node) : this.placeOf(path.slice(0, -1));
+  }
+
+  /**
+   * Only the key knows whether 4000 is a number or text: `port: ${PORT}` needs one, and `password: 4000` the
+   * other. So a value that was refused is given its other reading.
+   */
+  reread(path: Path): void {
+    const node = this.document.getIn(path, true);
+    if (!isScalar(node) || node.value === null) return;
+    if (typeof node.value !== 'string') node.value = node.source;
+    else if (/^\s*\d+(\.\d+)?\s*$/.test(node.value)) node.value = Number(node.value);
+    else if (/^(true|false)$/.test(node.value)) node.value = node.value === 'true';
+  }
+
+  private fill(variables: Variables): string[] {
+    const mistakes: string[] = [];
+    visit(this.document, {
+      Scalar: (_, node, ancestors) => {
+        const written = node.value;
+        if (typeof written !== 'string') return;
+        node.value = variables.fill(written, (name) => {
+          const keys = ancestors.flatMap((pair) => ('key' in pair ? String(pair.key) : []));
+          const mistake = `the environment variable ${name} is not set, or is empty`;
+          mistakes.push(`${this.placeOfNode(node)}: ${keys.join('.')}: ${mistake}`);
+        });
+        // `${NAME:-}` leaves its key out.
+        if (node.value === '' && written !== '') node.value = undefined;
+      },
+    });
+    return mistakes;
+  }
+
+  private placeOfNode(node: Node): string {
+    return this.placeAt(node.range?.[0] ?? 0);
+  }
+
+  private placeAt(offset: number): string {
+    return `${this.name}:${this.lines.linePos(offset).line}`;
+  }
+}

@@ -1,0 +1,100 @@
+import { isAbsolute, join } from 'node:path';
+import { z } from 'zod';
+import { engineShape } from '../../engine/settings';
+import { byForm, count, fields, seconds, text } from '../../engine/validate';
+import { cookieName, headerName, ownHeaders, passedHeaderName, TRACING_HEADERS } from './headerShapes';
+
+const MIB = 1024 * 1024;
+const PORT_RULE = 'must be a port, from 0 to 65535';
+const ORIGIN_RULE = 'must be an origin such as https://shop.example.com, with no path, or "*"';
+
+// These hold functions and classes, which YAML cannot say.
+const { classes: _classes, bloom: _bloom, logger: _logger, ...engineKeys } = engineShape;
+
+export const port = z.int({ error: PORT_RULE }).min(0, PORT_RULE).max(65_535, PORT_RULE);
+const flag = z.boolean({ error: 'must be true or false' });
+
+function list<T>(item: z.ZodType<T>, example: string): z.ZodType<T[]> {
+  return z.array(item, { error: `must be a list, such as [${example}]` });
+}
+
+// The message never repeats the URL, which may hold a password.
+function address(protocol: RegExp, example: string): z.ZodType<string> {
+  return z.url({ protocol, error: `must be a URL such as ${example}` });
+}
+
+export const httpUrl = address(/^https?$/, 'http://localhost:4001/graphql');
+
+const origin = z
+  .string({ error: ORIGIN_RULE })
+  .refine((value) => value === '*' || /^[a-z][a-z\d+.-]*:\/\/[^/?#*\s]+\/?$/i.test(value), ORIGIN_RULE)
+  .transform((value) => {
+    const url = URL.parse(value);
+    return url ? `${url.protocol}//${url.host}` : value;
+  });
+
+/** Checks a config and holds its defaults. Its paths count from `directory`. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the type is derived from it
+export function configShape(directory: string) {
+  const file = text('cache.graphql').transform((path) => (isAbsolute(path) ? path : join(directory, path)));
+  const service = fields({
+    url: httpUrl.optional(),
+    subscriptionUrl: address(/^wss?$/, 'ws://localhost:4001/graphql').optional(),
+    schema: file.optional(),
+    policy: file.optional(),
+    headers: ownHeaders.optional(),
+    timeout: seconds(0.001).optional(),
+  });
+  const serviceOrUrl = byForm<z.output<typeof service>>((value) =>
+    typeof value === 'string' ? httpUrl.transform((url) => ({ url })) : service,
+  );
+
+  return fields({
+    port: port.default(4000),
+    host: text('127.0.0.1').optional(),
+    subgraphs: z
+      .record(z.string(), serviceOrUrl, {
+        error: 'must give each subgraph by name, as in products: { url: … }',
+      })
+      .default({}),
+    supergraph: file.optional(),
+    upstream: serviceOrUrl.optional(),
+    poll: seconds(0).default(5),
+    timeout: seconds(0.001).default(30),
+    drain: seconds(0).default(25),
+    forwardHeaders: list(headerName, 'authorization, cookie').default(['authorization', 'cookie']),
+    forwardCookies: list(cookieName, 'session').optional(),
+    passHeaders: list(passedHeaderName, 'traceparent').default(TRACING_HEADERS),
+    cors: fields({ origins: list(origin, 'https://shop.example.com').default([]) }).prefault({}),
+    csrf: flag.default(true),
+    introspection: flag.default(true),
+    cdn: fields({ maxAge: count(1) }).optional(),
+    limits: fields({
+      bodyBytes: count(1).default(2 * MIB),
+      tokens: count(1).default(15_000),
+      depth: count(1).max(500, 'must be 500 or less').default(100),
+      aliases: count(0).default(1000),
+      selections: count(1).default(50_000),
+      repeats: count(1).default(300),
+      socketOperations: count(1).default(200),
+      subgraphBytes: count(1).default(64 * MIB),
+    }).prefault({}),
+    log: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+    ...engineKeys,
+  }).superRefine(({ subgraphs, supergraph, upstream }, context) => {
+    const mistake = (path: string[], message: string): void => {
+      context.addIssue({ code: 'custom', path, message });
+    };
+    const isFederated = supergraph !== undefined || Object.keys(subgraphs).length > 0;
+    if (!upstream && !isFederated) mistake([], 'needs one of subgraphs, supergraph and upstream');
+    if (upstream && isFederated) mistake(['upstream'], 'cannot stand beside subgraphs or supergraph');
+    if (upstream && upstream.url === undefined) mistake(['upstream'], 'needs a url');
+    for (const [name, { url }] of Object.entries(subgraphs)) {
+      if (url === undefined && supergraph === undefined) mistake(['subgraphs', name], 'needs a url');
+    }
+  });
+}
+
+export type Config = z.output<ReturnType<typeof configShape>>;
+export type ServiceConfig = Config['subgraphs'][string];
+export type Limits = Config['limits'];

@@ -1,0 +1,20 @@
+import { readFile } from 'node:fs/promises';
+import type { NamedText } from '../../federation/graph';
+import { messageOf, UsageError } from '../../support/errors';
+
+const REASONS: Partial<Record<string, string>> = {
+  ENOENT: 'there is no such file',
+  EISDIR: 'it is a directory',
+  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text. Save it as UTF-8',
+};
+
+/** Without its byte order mark and with plain line ends, so that a file saved on Windows reads the same. */
+export async function readText(path: string): Promise<NamedText> {
+  try {
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path));
+    return { name: path, text: text.replace(/\r\n?/g, '\n') };
+  } catch (error) {
+    const reason = REASONS[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
+    throw new UsageError(`Cannot read ${path}: ${reason}.`);
+  }
+}

@@ -1,0 +1,137 @@
+import { once } from 'node:events';
+import type { Server } from 'node:http';
+import { isIPv6 } from 'node:net';
+import type { AddressInfo } from 'node:net';
+import { setImmediate } from 'node:timers/promises';
+import { Engine } from '../engine/engine';
+import type { Surroundings } from '../engine/engine';
+import { buildGraph } from '../federation/buildGraph';
+import { messageOf, UsageError } from '../support/errors';
+import { startApollo } from './apolloServer';
+import { Callers } from './callers';
+import type { Config } from './config/configShape';
+import { GRAPHQL_PATH } from './front';
+import type { Front, Version } from './front';
+import { Cors } from './http/cors';
+import { createHttpServer } from './http/httpServer';
+import type { Log } from './log';
+import { PersistedQueries } from './persistedQueries';
+import { QueryLimits } from './queryLimits';
+import { SocketServer } from './sockets/socketServer';
+import { GraphWatcher } from './sources/graphWatcher';
+import { SourceReader } from './sources/sourceReader';
+import { Network } from './transport/network';
+import { Work } from './work';
+
+/** The parts of a running gateway, wired together. */
+export class Gateway {
+  private readonly network: Network;
+  private readonly versions: GraphWatcher<Version>;
+  private readonly server: Server;
+  private readonly sockets: SocketServer;
+  private readonly work = new Work();
+  private closing: Promise<void> | undefined;
+
+  /** Resolves once it listens. It is ready when it has a graph, which may be later. */
+  static async start(config: Config, log: Log, surroundings: Surroundings = {}): Promise<Gateway> {
+    const settings = { ...config, classes: [], bloom: {}, logger: log };
+    const gateway = new Gateway(
+      config,
+      await Engine.open(settings, { ...surroundings, tier: 'gateway' }),
+      log,
+    );
+    try {
+      await gateway.versions.start();
+      await gateway.listen();
+    } catch (error) {
+      await gateway.close();
+      throw error;
+    }
+    return gateway;
+  }
+
+  private constructor(
+    private readonly config: Config,
+    readonly engine: Engine,
+    private readonly log: Log,
+  ) {
+    const network = (this.network = new Network(config.limits.subgraphBytes, log));
+    const persistedQueries = new PersistedQueries(engine.entries, engine.clock);
+    this.versions = new GraphWatcher<Version>(
+      new SourceReader(config, network.http),
+      async (source, endpoints) => {
+        const graph = buildGraph(source, engine, network.transportTo(endpoints));
+        const apollo = await startApollo(graph, {
+          introspection: config.introspection,
+          persistedQueries,
+          log,
+        });
+        return { graph, apollo, responses: engine.createResponses() };
+      },
+      config.poll * 1000,
+      log,
+    );
+    const front: Front = {
+      config,
+      engine,
+      log,
+      callers: new Callers(config),
+      cors: new Cors(config.cors.origins),
+      limits: new QueryLimits(config.limits),
+      work: this.work,
+      versions: this.versions,
+    };
+    this.server = createHttpServer(front);
+    this.sockets = new SocketServer(this.server, front);
+  }
+
+  get url(): string {
+    const host = this.config.host ?? 'localhost';
+    const { port } = this.server.address() as AddressInfo;
+    return `http://${isIPv6(host) ? `[${host}]` : host}:${port}${GRAPHQL_PATH}`;
+  }
+
+  /** Takes no more connections, and gives the requests under way `drain` seconds. Safe to call twice. */
+  close(): Promise<void> {
+    return (this.closing ??= this.drain());
+  }
+
+  private async listen(): Promise<void> {
+    const { port, host, redis } = this.config;
+    try {
+      await once(this.server.listen({ port, host }), 'listening');
+    } catch (error) {
+      throw new UsageError(`Cannot listen on port ${port}: ${messageOf(error)}`);
+    }
+    this.server.on('error', (error) => this.log.error(`Cannot take a connection: ${error.message}`));
+    if (!redis)
+      this.log.info('No redis is set, so the cache is in this process alone: run only one instance.');
+    this.log.info({ url: this.url }, `Listening at ${this.url}`);
+  }
+
+  private async drain(): Promise<void> {
+    this.work.isDraining = true;
+    this.versions.close();
+    const cutOff = (): void => {
+      this.server.closeAllConnections();
+      this.sockets.terminate();
+      // A mutation whose fetch fails may have committed, so it goes on to invalidate.
+      this.network.close();
+    };
+    const timer = setTimeout(() => {
+      this.log.warn(`Cutting off what is still under way after ${this.config.drain} s.`);
+      cutOff();
+    }, this.config.drain * 1000);
+
+    const closed = new Promise((resolve) => this.server.close(resolve));
+    await this.work.finished();
+    // The last results have yet to be written to their sockets.
+    await setImmediate();
+    this.sockets.dismiss();
+    await closed;
+    await this.work.finished();
+    clearTimeout(timer);
+    cutOff();
+    await this.engine.close();
+  }
+}

@@ -1,0 +1,32 @@
+import { createServer } from 'node:http';
+import type { Server } from 'node:http';
+import { GRAPHQL_PATH } from '../front';
+import type { Front } from '../front';
+import { Refusal } from '../refusal';
+import { GraphqlHandler } from './graphqlHandler';
+import { Sender } from './sender';
+
+// Idle connections outlast the 60 s of common load balancers, which would otherwise send into a closing one.
+const TIMEOUTS = { keepAliveTimeout: 65_000, headersTimeout: 70_000, requestTimeout: 70_000 };
+
+export function createHttpServer(front: Front): Server {
+  const sender = new Sender(front);
+  const graphql = new GraphqlHandler(front, sender);
+
+  return createServer(TIMEOUTS, (request, response) => {
+    const { url = '', method, headers } = request;
+    const searchAt = url.indexOf('?');
+    const path = searchAt < 0 ? url : url.slice(0, searchAt);
+    if (path === GRAPHQL_PATH || path === `${GRAPHQL_PATH}/`) {
+      if (method === 'OPTIONS') sender.write(response, 204, [...front.cors.preflight(headers)]);
+      else graphql.handle(request, response, url.slice(path.length));
+    } else if (path === '/healthz') {
+      sender.json(response, 200, { status: 'alive' });
+    } else if (path === '/readyz') {
+      const status = front.work.isDraining ? 'draining' : front.versions.current ? 'ready' : 'waiting';
+      sender.json(response, status === 'ready' ? 200 : 503, { status });
+    } else {
+      sender.fail(response, new Refusal(404, `Nothing is here. GraphQL is at ${GRAPHQL_PATH}.`));
+    }
+  });
+}

@@ -1,0 +1,42 @@
+import type { Server } from 'node:http';
+import { useServer } from 'graphql-ws/use/ws';
+import { WebSocketServer } from 'ws';
+import { GRAPHQL_PATH } from '../front';
+import type { Front } from '../front';
+import { socketOperations } from './socketOperations';
+
+const GOING_AWAY = 1001;
+
+/** Serves graphql-ws on the HTTP server's port. */
+export class SocketServer {
+  private readonly sockets: WebSocketServer;
+
+  constructor(server: Server, front: Front) {
+    const { cors, config, work } = front;
+    const sockets = new WebSocketServer({
+      noServer: true,
+      path: GRAPHQL_PATH,
+      maxPayload: config.limits.bodyBytes,
+      // CORS does not cover WebSockets, and their cookies are forwarded.
+      verifyClient({ req }, decide) {
+        if (work.isDraining) decide(false, 503);
+        else decide(cors.allowsAll || cors.trusts(req.headers), 403, 'This origin is not in cors.origins.');
+      },
+    });
+    useServer(socketOperations(front), sockets);
+    server.on('upgrade', (request, socket, head) => {
+      sockets.handleUpgrade(request, socket, head, (client) => sockets.emit('connection', client, request));
+    });
+    this.sockets = sockets;
+  }
+
+  /** With a code on which clients connect again, to another instance. */
+  dismiss(): void {
+    for (const client of this.sockets.clients) client.close(GOING_AWAY, 'The gateway is closing.');
+  }
+
+  terminate(): void {
+    for (const client of this.sockets.clients) client.terminate();
+    this.sockets.close();
+  }
+}

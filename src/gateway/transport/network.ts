@@ -1,0 +1,61 @@
+import { LRUCache } from 'lru-cache';
+import type { Transport } from '../../federation/graph';
+import type { Log } from '../log';
+import type { Endpoint } from './endpoint';
+import { HttpClient } from './httpClient';
+import { SubgraphError } from './subgraphError';
+import { Subscription } from './subscription';
+
+/** Owns every connection to the subgraphs. It outlives the versions of the graph. */
+export class Network {
+  readonly http: HttpClient;
+  private readonly subscriptions = new Set<Subscription>();
+  /** A subgraph that is down fails thousands of fetches a second, and one line says it. */
+  private readonly reported = new LRUCache<string, true>({ max: 1000, ttl: 1000 });
+
+  constructor(
+    private readonly maxBytes: number,
+    private readonly log: Log,
+  ) {
+    this.http = new HttpClient(maxBytes);
+  }
+
+  transportTo(endpoints: readonly Endpoint[]): Transport {
+    const byName = new Map(endpoints.map((endpoint) => [endpoint.name, endpoint]));
+    const find = (name: string): Endpoint => {
+      const endpoint = byName.get(name);
+      if (!endpoint) throw new Error(`The graph has no subgraph "${name}".`);
+      return endpoint;
+    };
+    return {
+      fetch: async (request) => {
+        try {
+          return await this.http.fetch(find(request.subgraph), request);
+        } catch (error) {
+          this.report(request.subgraph, error);
+          throw error;
+        }
+      },
+      subscribe: (request) => {
+        const subscription = new Subscription(find(request.subgraph), request, this.maxBytes, (failure) => {
+          this.subscriptions.delete(subscription);
+          this.report(request.subgraph, failure);
+        });
+        this.subscriptions.add(subscription);
+        request.signal?.addEventListener('abort', () => void subscription.return(), { once: true });
+        return subscription;
+      },
+    };
+  }
+
+  close(): void {
+    this.http.close();
+    for (const subscription of this.subscriptions) void subscription.return();
+  }
+
+  private report(subgraph: string, error: unknown): void {
+    if (!(error instanceof SubgraphError) || this.reported.has(subgraph)) return;
+    this.reported.set(subgraph, true);
+    this.log.warn({ subgraph }, error.detail);
+  }
+}

@@ -1,0 +1,28 @@
+import { messageOf } from '../../support/errors';
+import type { Endpoint } from './endpoint';
+
+/** No GraphQL response came. Clients see the message, so addresses are left to `detail`, which is for the log. */
+export class SubgraphError extends Error {
+  override readonly name = 'SubgraphError';
+  readonly extensions: { code: string };
+  readonly detail: string;
+
+  constructor(endpoint: Endpoint, what: string, code = 'SUBGRAPH_UNAVAILABLE', cause?: unknown) {
+    super(`The subgraph "${endpoint.name}" ${what}.`);
+    this.extensions = { code };
+    const reason = cause === undefined ? '' : ` (${messageOf(cause)})`;
+    this.detail = `The subgraph "${endpoint.name}" at ${endpoint.url.origin} ${what}${reason}.`;
+  }
+
+  static unreachable(endpoint: Endpoint, cause: unknown): SubgraphError {
+    return new SubgraphError(endpoint, 'is out of reach', undefined, cause);
+  }
+
+  static timedOut(endpoint: Endpoint): SubgraphError {
+    return new SubgraphError(
+      endpoint,
+      `did not answer within ${endpoint.timeoutMs / 1000} s`,
+      'SUBGRAPH_TIMEOUT',
+    );
+  }
+}

@@ -1,0 +1,94 @@
+import { createClient } from 'graphql-ws';
+import { WebSocket } from 'ws';
+import type { SubgraphRequest, SubgraphResponse } from '../../federation/graph';
+import { deferred, ignore } from '../../support/promises';
+import type { Endpoint } from './endpoint';
+import { SubgraphError } from './subgraphError';
+
+type Result = SubgraphResponse['result'];
+
+/** Events that wait for a slow client. */
+const MAX_BACKLOG = 1000;
+
+/** One subscription, on a socket of its own, since the socket carries its caller's credentials. */
+export class Subscription implements AsyncIterableIterator<Result> {
+  private readonly backlog: Result[] = [];
+  private readonly disconnect: () => void;
+  private changed = deferred();
+  private isOver = false;
+  private failure: SubgraphError | undefined;
+
+  constructor(
+    endpoint: Endpoint,
+    { query, variables, headers: forwarded }: SubgraphRequest,
+    maxPayload: number,
+    private readonly onEnd: (failure: SubgraphError | undefined) => void,
+  ) {
+    const headers = { ...forwarded, ...endpoint.headers };
+    const client = createClient({
+      url: endpoint.subscriptionUrl,
+      // Servers look for credentials in either place.
+      connectionParams: headers,
+      webSocketImpl: class extends WebSocket {
+        constructor(url: string, protocol: string) {
+          super(url, protocol, { headers, maxPayload, handshakeTimeout: endpoint.timeoutMs });
+        }
+      },
+      connectionAckWaitTimeout: endpoint.timeoutMs,
+      retryAttempts: 0,
+    });
+    this.disconnect = () => void Promise.resolve(client.dispose()).catch(ignore);
+    client.subscribe<Record<string, unknown>, object>(
+      { query, variables },
+      {
+        next: (result) => {
+          if (this.backlog.length < MAX_BACKLOG) this.push(result);
+          else this.end(new SubgraphError(endpoint, `is ${MAX_BACKLOG} events ahead of this client`));
+        },
+        error: (error) => {
+          if (Array.isArray(error)) this.push({ errors: error });
+          const cause = (error as { reason?: string }).reason ?? error;
+          this.end(Array.isArray(error) ? undefined : SubgraphError.unreachable(endpoint, cause));
+        },
+        complete: () => {
+          this.end();
+        },
+      },
+    );
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  async next(): Promise<IteratorResult<Result>> {
+    while (this.backlog.length === 0 && !this.isOver) await this.changed.promise;
+    const value = this.backlog.shift();
+    if (value) return { value, done: false };
+    if (this.failure) throw this.failure;
+    return { value: undefined, done: true };
+  }
+
+  /** Unlike a generator's, it does not wait for the next event. */
+  async return(): Promise<IteratorResult<Result>> {
+    this.backlog.length = 0;
+    this.end();
+    return { value: undefined, done: true };
+  }
+
+  private push(result: Result): void {
+    if (this.isOver) return;
+    this.backlog.push(result);
+    this.changed.resolve();
+    this.changed = deferred();
+  }
+
+  private end(failure?: SubgraphError): void {
+    if (this.isOver) return;
+    this.isOver = true;
+    this.failure = failure;
+    this.changed.resolve();
+    this.disconnect();
+    this.onEnd(failure);
+  }
+}
