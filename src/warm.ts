@@ -1,4 +1,4 @@
-import { execute, GraphQLError, Kind, OperationTypeNode, parse, validate } from 'graphql';
+import { execute, GraphQLError, Kind, locatedError, OperationTypeNode, parse, validate } from 'graphql';
 import type { DocumentNode, GraphQLSchema } from 'graphql';
 import { messageOf, UsageError } from './support/errors';
 
@@ -53,9 +53,14 @@ export async function warm<Context>(
   const queue = jobs.values();
   const work = async (): Promise<void> => {
     for (const { document, variables, context } of queue) {
-      const contextValue = context ? await context() : {};
-      const result = await execute({ schema, document, contextValue, variableValues: variables });
-      errors.push(...(result.errors ?? []));
+      try {
+        const contextValue = context ? await context() : {};
+        const result = await execute({ schema, document, contextValue, variableValues: variables });
+        for (const error of result.errors ?? []) errors.push(error);
+      } catch (error) {
+        // Making a context may need the origin too.
+        errors.push(locatedError(error, undefined));
+      }
     }
   };
   await Promise.all(Array.from({ length: CONCURRENCY }, work));

@@ -1,4 +1,4 @@
-import type { GraphQLSchema, OperationDefinitionNode } from 'graphql';
+import type { DocumentNode, GraphQLSchema, OperationDefinitionNode } from 'graphql';
 
 // The parts of Apollo's types that are used. Its own are declared once for ESM and once for CommonJS,
 // and neither is accepted for the other.
@@ -17,7 +17,7 @@ export interface CacheHint {
 export interface ApolloRequest {
   readonly schema: GraphQLSchema;
   readonly contextValue: object;
-  readonly queryHash?: string;
+  readonly document?: DocumentNode;
   readonly operation?: OperationDefinitionNode;
   readonly overallCachePolicy: CacheHint & { restrict(hint: CacheHint): void };
   readonly response: {
@@ -38,4 +38,16 @@ export interface BreakwaterApolloPlugin {
 
 export function resultOf({ response: { body } }: ApolloRequest): Result | undefined {
   return body?.kind === 'single' ? body.singleResult : body?.initialResult;
+}
+
+/** Calls back as Apollo sets the response's body, which is before any plugin's hook can see or change it. */
+export function onBody({ response }: ApolloRequest, callback: () => void): void {
+  const open = { configurable: true, enumerable: true };
+  Object.defineProperty(response, 'body', {
+    ...open,
+    set(value: unknown) {
+      Object.defineProperty(response, 'body', { ...open, writable: true, value });
+      callback();
+    },
+  });
 }

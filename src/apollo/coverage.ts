@@ -1,5 +1,6 @@
-import { getNamedType, isAbstractType, isObjectType, Kind } from 'graphql';
+import { getNamedType, isAbstractType, isObjectType, Kind, print } from 'graphql';
 import type {
+  DocumentNode,
   FieldNode,
   GraphQLNamedType,
   GraphQLObjectType,
@@ -9,6 +10,7 @@ import type {
 import type { SelectionSetNode } from 'graphql';
 import type { CachedRule } from '../directives/policy/cachedRule';
 import type { Runtime } from '../directives/resolvers/runtime';
+import { digest } from '../support/digest';
 
 /** What running a selection involves, beside the cache. */
 export interface Cover {
@@ -17,6 +19,12 @@ export interface Cover {
   perViewer: boolean;
   /** The fields that are read as plain properties. */
   readonly properties: Set<string>;
+}
+
+/** What is known of a document. Apollo's hash of the query will not do, since a plugin may rewrite the document. */
+export interface Query {
+  readonly name: string;
+  readonly covers: Map<FieldNode, Cover>;
 }
 
 type Fragments = GraphQLResolveInfo['fragments'];
@@ -31,7 +39,7 @@ export class Coverage {
   readonly hasCachedRoot: boolean;
   /** By `Type.field`: its rule if it is cached, null if it has no resolver, and absent if it runs other code. */
   private readonly fields = new Map<string, CachedRule | null>();
-  private readonly covers = new WeakMap<FieldNode, Cover>();
+  private readonly queries = new WeakMap<DocumentNode, Query>();
 
   /** Make it before Apollo's first execution, which puts a wrapper of its own on every field. */
   constructor(
@@ -50,13 +58,19 @@ export class Coverage {
     this.hasCachedRoot = [...this.fields.keys()].some((coordinate) => coordinate.startsWith(rootPrefix));
   }
 
+  queryOf(document: DocumentNode): Query {
+    let query = this.queries.get(document);
+    if (!query) this.queries.set(document, (query = { name: digest(print(document)), covers: new Map() }));
+    return query;
+  }
+
   /** Counts selections that `@skip` or a type condition leaves out too, so that one answer serves all requests. */
-  ofRoot(node: FieldNode, { parentType, fragments }: GraphQLResolveInfo): Cover {
-    let cover = this.covers.get(node);
+  ofRoot({ covers }: Query, node: FieldNode, { parentType, fragments }: GraphQLResolveInfo): Cover {
+    let cover = covers.get(node);
     if (!cover) {
       cover = { uncached: false, perViewer: false, properties: new Set() };
       this.field(node, parentType, { cover, fragments, seen: new Map() });
-      this.covers.set(node, cover);
+      covers.set(node, cover);
     }
     return cover;
   }

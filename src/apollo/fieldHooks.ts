@@ -11,6 +11,9 @@ const LOOKED = new Error('A plugin looked at the field');
 
 /** Stands in for a field. Apollo's own cache control takes `info` once. Any other look ends the probe. */
 class Probe {
+  /** Noted as well as thrown, since a plugin may catch its own errors. */
+  looked = false;
+
   constructor(private allowed: object | undefined) {}
 
   get info(): object {
@@ -20,15 +23,16 @@ class Probe {
   }
 
   get source(): never {
+    this.looked = true;
     throw LOOKED;
   }
 
   get args(): never {
-    throw LOOKED;
+    return this.source;
   }
 
   get contextValue(): never {
-    throw LOOKED;
+    return this.source;
   }
 }
 
@@ -61,8 +65,10 @@ export class FieldHooks {
     if (this.found) return true;
     const dispatch = (context as Record<symbol, Dispatch | undefined>)[this.dispatcherKey as symbol];
     const { parentType, fieldName, returnType, path } = info;
+    const probe = new Probe('cacheControl' in info ? { parentType, fieldName, returnType, path } : undefined);
     try {
-      dispatch?.(new Probe('cacheControl' in info ? { parentType, fieldName, returnType, path } : undefined));
+      dispatch?.(probe);
+      this.found = probe.looked;
     } catch {
       this.found = true;
     }

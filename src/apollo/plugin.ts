@@ -41,8 +41,8 @@ export function createApolloPlugin(runtime: Runtime): BreakwaterApolloPlugin {
     async executionDidStart(request: ApolloRequest): Promise<ExecutionListener | undefined> {
       const served = servedOf(request.schema);
       if (request.operation?.operation !== OperationTypeNode.QUERY) return pendingNotice(served, request);
-      if (!served.coverage.hasCachedRoot) return undefined;
-      const replay = new Replay(served, request);
+      if (!served.coverage.hasCachedRoot || !request.document) return undefined;
+      const replay = new Replay(served, request, served.coverage.queryOf(request.document));
       requests.setShortcut(request.contextValue, replay);
       return replay;
     },

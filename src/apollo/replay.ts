@@ -7,9 +7,9 @@ import { FieldCall } from '../directives/resolvers/fieldCall';
 import type { Shortcut } from '../directives/resolvers/requests';
 import type { Runtime } from '../directives/resolvers/runtime';
 import { digest } from '../support/digest';
-import { resultOf } from './apolloTypes';
+import { onBody, resultOf } from './apolloTypes';
 import type { ApolloRequest, CacheHint, ExecutionListener } from './apolloTypes';
-import type { Cover, Coverage } from './coverage';
+import type { Cover, Coverage, Query } from './coverage';
 import type { FieldHooks } from './fieldHooks';
 
 /** The finished result of one root field. */
@@ -29,6 +29,7 @@ export interface Served {
 
 interface Recording {
   readonly key: string;
+  readonly info: GraphQLResolveInfo;
   readonly trail: Trail;
   readonly covers: readonly Cover[];
 }
@@ -50,6 +51,7 @@ export class Replay implements Shortcut, ExecutionListener {
   constructor(
     private readonly served: Served,
     private readonly request: ApolloRequest,
+    private readonly query: Query,
   ) {
     this.operation = request.operation;
     this.willResolveField = served.hooks.listener;
@@ -58,15 +60,20 @@ export class Replay implements Shortcut, ExecutionListener {
   resolveRoot(info: GraphQLResolveInfo, resolve: () => unknown): unknown {
     const { runtime, coverage, hooks, parts } = this.served;
     const context = this.request.contextValue;
-    const covers = info.fieldNodes.map((node) => coverage.ofRoot(node, info));
+    const covers = info.fieldNodes.map((node) => coverage.ofRoot(this.query, node, info));
     if (covers.some(({ uncached }) => uncached) || hooks.areIn(context, info)) return resolve();
     const visit = runtime.requests.visit(context, info);
     const key = this.keyOf(info, covers);
     if (!visit || key === undefined) return resolve();
 
+    if (!this.replayed && !this.recordings) {
+      onBody(this.request, () => {
+        this.finish();
+      });
+    }
     const part = parts.get(key, visit)?.payload;
     if (!part) {
-      (this.recordings ??= new Map()).set(info.path.key, { key, trail: new Trail(), covers });
+      (this.recordings ??= new Map()).set(info.path.key, { key, info, trail: new Trail(), covers });
       return resolve();
     }
     (this.replayed ??= []).push([info.path.key, part]);
@@ -89,9 +96,12 @@ export class Replay implements Shortcut, ExecutionListener {
   }
 
   async executionDidEnd(): Promise<void> {
+    this.served.runtime.requests.setShortcut(this.request.contextValue, undefined);
+  }
+
+  private finish(): void {
     const { request } = this;
-    const { requests, engine } = this.served.runtime;
-    requests.setShortcut(request.contextValue, undefined);
+    const { engine } = this.served.runtime;
     const { data, errors } = resultOf(request) ?? {};
     if (!data) return;
     for (const [responseKey, part] of this.replayed ?? []) {
@@ -102,11 +112,13 @@ export class Replay implements Shortcut, ExecutionListener {
     for (const [responseKey, recording] of this.recordings ?? []) this.keep(recording, data[responseKey]);
   }
 
-  private keep({ key, trail, covers }: Recording, result: unknown): void {
+  private keep({ key, info, trail, covers }: Recording, result: unknown): void {
     const { freezer, thawer } = this.served.runtime.engine;
     const { maxAge, scope } = this.request.overallCachePolicy;
     if (
       trail.spoiled ||
+      // Another root field may have changed the context meanwhile, as by signing the viewer in.
+      this.keyOf(info, covers) !== key ||
       covers.some(({ properties }) => [...properties].some((name) => thawer.mayRunCode(name)))
     )
       return;
@@ -127,13 +139,13 @@ export class Replay implements Shortcut, ExecutionListener {
     const { runtime } = this.served;
     const context = this.request.contextValue;
     const perViewer = covers.some((cover) => cover.perViewer);
-    const viewer = perViewer
-      ? new FieldCall(runtime, info.schema, undefined, undefined, context, info).viewer()
-      : null;
-    const varies = [viewer, runtime.vary?.(context), info.rootValue, info.variableValues];
     try {
+      const viewer = perViewer
+        ? new FieldCall(runtime, info.schema, undefined, undefined, context, info).viewer()
+        : null;
+      const varies = [viewer, runtime.vary?.(context), info.rootValue, info.variableValues];
       const text = runtime.engine.freezer.describe(varies);
-      const name = `${this.request.queryHash ?? ''} ${info.operation.name?.value ?? ''} ${info.path.key}`;
+      const name = `${this.query.name} ${info.operation.name?.value ?? ''} ${info.path.key}`;
       return `${name} ${text.length > MAX_PLAIN_KEY_LENGTH ? digest(text) : text}`;
     } catch {
       return undefined;

@@ -1,7 +1,7 @@
 import { ApolloServer } from '@apollo/server';
 import { ApolloServerPluginCacheControlDisabled } from '@apollo/server/plugin/disabled';
 import { MapperKind, mapSchema } from '@graphql-tools/utils';
-import { defaultFieldResolver, GraphQLError, GraphQLScalarType } from 'graphql';
+import { defaultFieldResolver, GraphQLError, GraphQLScalarType, visit } from 'graphql';
 import { FakeClock, settle } from '../support/fakeClock';
 import { schemaOf, startBreakwater } from '../support/instance';
 
@@ -11,6 +11,7 @@ const SDL = `
   enum CacheControlScope { PUBLIC PRIVATE }
   directive @cacheControl(maxAge: Int, scope: CacheControlScope) on FIELD_DEFINITION
   union Found = Product
+  union Later = Product
   type Product {
     id: ID!
     name: Counted
@@ -27,6 +28,10 @@ const SDL = `
     products: [Product!]! ${PUBLIC}
     found: Found ${PUBLIC}
     live: Int
+    broken: Int
+    fatal: Int!
+    signIn(as: String): Int
+    later: Later ${PUBLIC}
   }
   type Mutation { rename(id: ID!, name: String): Product }`;
 
@@ -52,12 +57,16 @@ async function serve({
   const schema = schemaOf(SDL, {
     Counted: new GraphQLScalarType({ name: 'Counted', serialize: (value) => (state.executed++, value) }),
     Found: { __resolveType: (_: unknown, context: any) => (refuse(context), 'Product') },
+    Later: { __resolveType: async (_: unknown) => 'Product' },
     Product: { live: () => ++state.live, price: () => state.price, mine: viewerOf, own: viewerOf },
     Query: {
       product: (_: unknown, { id }: any) => product(id),
       required: () => product(),
       products: () => [product('1'), product('2')],
       found: () => product(),
+      later: () => product(),
+      broken: () => new Error('broken'),
+      signIn: (_: unknown, { as }: any, context: any) => void (context.viewer = context[as]),
       live: () => ++state.live,
     },
     Mutation: { rename: (_: unknown, { id, name }: any) => ((state.name = name), product(id)) },
@@ -83,6 +92,7 @@ async function serve({
 test.each([
   '{ product(id: 1) { id name } }',
   '{ required { __typename name price } }',
+  '{ __proto__: required { __proto__: name constructor: id } toString: products { __proto__: name } }',
   '{ a: products { ...F } a: products { ... on Product { id } } b: product(id: 2) { ...F } } fragment F on Product { name mine }',
 ])('%s is answered without executing its selection, and alike', async (query) => {
   for (const plugins of [[], [ApolloServerPluginCacheControlDisabled()]]) {
@@ -212,6 +222,22 @@ describe('nothing uncached is skipped', () => {
         executionDidStart: async () => (context.viewer === 'admin' ? undefined : fieldGuard(context)),
       })),
     ],
+    [
+      'a willResolveField that catches its own errors',
+      pluginWith((context) => ({
+        executionDidStart: async () => ({
+          willResolveField(field: any) {
+            let secret: unknown;
+            try {
+              secret = field.source?.secret;
+            } catch {
+              return;
+            }
+            if (secret) refuse(context);
+          },
+        }),
+      })),
+    ],
     ["the server's fieldResolver", { server: { fieldResolver } }],
     [
       'that, with no cache control',
@@ -238,4 +264,65 @@ test('the @cacheControl of a skipped field still counts', async () => {
   const query = '{ product(id: 1) { name secret } }';
   expect((await heat(query)).replayed).toBe(true);
   expect((await respond(query)).http.headers.get('cache-control')).toBe('max-age=30, private');
+});
+
+test.each(['broken', 'fatal'])('an error in %s, beside a replayed field, spreads as ever', async (field) => {
+  const { heat } = await serve({ server: { includeStacktraceInErrorResponses: false } });
+  const query = `query ($fails: Boolean!) { required { name } ${field} @include(if: $fails) products { name } }`;
+  expect((await heat(query, {}, { fails: false })).replayed).toBe(true);
+  const { first, result } = await heat(query, {}, { fails: true });
+  expect([result, result.errors.length]).toEqual([first, 1]);
+});
+
+test("a later plugin's executionDidEnd sees the real result, and what it changes stays its own", async () => {
+  const redact = async ({ contextValue, response }: any) => ({
+    async executionDidEnd() {
+      const { product } = response.body.singleResult.data;
+      if (product && contextValue.viewer !== 'admin') product.secret = null;
+    },
+  });
+  for (const viewers of [
+    ['admin', 'guest'],
+    ['guest', 'admin'],
+  ]) {
+    const { heat } = await serve({
+      server: { plugins: [{ requestDidStart: async () => ({ executionDidStart: redact }) }] },
+    });
+    for (const viewer of viewers) {
+      const { result, replayed } = await heat('{ product(id: 1) { name secret } }', { viewer });
+      expect([result.data.product.secret, replayed]).toEqual([viewer === 'admin' ? 'hidden' : null, true]);
+    }
+  }
+});
+
+test('a document that a plugin has rewritten has results of its own', async () => {
+  async function didResolveOperation(request: any) {
+    if (request.contextValue.viewer === 'admin') return;
+    request.document = visit(request.document, {
+      Field: ({ name }) => (name.value === request.contextValue.hides ? null : undefined),
+    });
+  }
+  const { heat, state } = await serve({
+    server: { plugins: [{ requestDidStart: async () => ({ didResolveOperation }) }] },
+  });
+  const query = (field: string) => `{ product(id: 1) { ...F } } fragment F on Product { name ${field} }`;
+  await heat(query('secret'), { viewer: 'admin' });
+  expect((await heat(query('secret'), { hides: 'secret' })).first.data.product).toEqual({ name: 'old 1' });
+
+  await heat(query('live'), { hides: 'live' });
+  await heat(query('live'), { viewer: 'admin' });
+  expect(state.live).toBe(3);
+});
+
+test('a result is not kept for the viewer that a request began as, if it ended as another', async () => {
+  const { heat, run } = await serve();
+  const query = '{ later { ... on Product { mine } } signIn(as: "token") }';
+  expect((await heat(query, { token: 'ann' })).result.data.later.mine).toBe('ann');
+  expect((await run(query)).data.later.mine).toBe('nobody');
+});
+
+test('a viewer that throws fails no query that does not need one', async () => {
+  const { heat } = await serve({ options: { viewer: (context: any) => context.user.id } });
+  const { first, result } = await heat('{ product(id: 1) { name mine @skip(if: true) } }');
+  expect([first.errors, result.data]).toEqual([undefined, { product: { name: 'old 1' } }]);
 });

@@ -41,3 +41,13 @@ test('a mutation or an invalid operation is refused before anything runs', async
   );
   expect([catalog.reads, catalog.names.get('1')]).toEqual([0, 'old']);
 });
+
+test('a context that cannot be made is reported, and the other operations run', async () => {
+  const catalog = createCatalog();
+  const a = await simulate(catalog).join();
+  const { errors } = await a.breakwater.warm(a.schema, [
+    { query, variables: { id: 1 }, context: () => Promise.reject(new Error('no connection')) },
+    { query, variables: { id: 2 } },
+  ]);
+  expect([errors.map(({ message }) => message), catalog.reads]).toEqual([['no connection'], 1]);
+});
