@@ -24,6 +24,8 @@ const RETRY_MS = 1000;
 /** Clocks drift apart, so the store's is asked again after this long. */
 const MAX_SLEEP_MS = 60_000;
 
+const recordOf = (dueMs: number): string => JSON.stringify({ v: LEDGER_FORMAT, dueMs });
+
 /** One instance's part in a job. The lock keeps runs apart, and a record says until when none is due. */
 export class Job {
   private readonly key: string;
@@ -83,8 +85,15 @@ export class Job {
   private async runIfDue({ fence, signal }: Lock): Promise<void> {
     const { everyMs, work } = this.plan;
     const { value, nowMs, dueInMs } = await this.look();
-    if (dueInMs > 0 || signal.aborted || this.stopped.signal.aborted) return;
+    if (dueInMs > 0) return;
     const startMs = Math.floor(nowMs / everyMs) * everyMs;
+    const write = (expected: string | undefined, next: string): Promise<unknown> =>
+      this.keeper.ledger.records.swap(this.key, expected, next, everyMs + MAX_SLEEP_MS);
+    const begun = recordOf(startMs);
+    // A full store would refuse the record of the run, which would then be repeated without end.
+    await this.keeper.reach(write(value, begun));
+    if (this.stopped.signal.aborted) return;
+    signal.throwIfAborted();
     const current = (this.current = new AbortController());
     signal.addEventListener('abort', () => {
       current.abort(signal.reason);
@@ -96,10 +105,7 @@ export class Job {
       if (current.signal.aborted) return;
       this.report(error);
     }
-    const done = JSON.stringify({ v: LEDGER_FORMAT, dueMs: startMs + everyMs });
-    await this.keeper.retry(() =>
-      this.keeper.ledger.records.swap(this.key, value, done, everyMs + MAX_SLEEP_MS),
-    );
+    await this.keeper.retry(() => write(begun, recordOf(startMs + everyMs)));
   }
 
   private report(error: unknown): void {

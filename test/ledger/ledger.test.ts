@@ -90,6 +90,17 @@ describe('what Redis holds', () => {
     await expect(counter.take(1, () => 'sold')).rejects.toThrow('format 2');
   });
 
+  test("a job's record of format 1 is read, and judged by Redis's clock", async () => {
+    const { breakwater } = await standalone(createOrigin());
+    const dueMs = Date.now() + 300;
+    await redis.client.set(stored(`job:${SALE}`), `{"v":1,"dueMs":${dueMs}}`);
+    const wrongClock = jest.spyOn(Date, 'now').mockReturnValue(dueMs + 86_400_000);
+    const run: any = await new Promise((resolve) => breakwater.schedule('sale', resolve, { every: 0.1 }));
+    wrongClock.mockRestore();
+    expect(run.period.getTime()).toBeGreaterThan(dueMs - 100);
+    expect(run.period.getTime()).toBeLessThanOrEqual(Date.now());
+  });
+
   test('every key expires', async () => {
     const { breakwater, data } = await standalone(createOrigin());
     await data(charge(), ann);

@@ -1,9 +1,9 @@
 import { createMemoryLedger } from '../../src/store/memory/memoryLedger';
 import { FakeClock } from '../support/fakeClock';
 import { gate } from '../support/gate';
-import { startInstance } from '../support/instance';
+import { startBreakwater, startInstance } from '../support/instance';
 import { isPending } from '../support/simulation';
-import { charge, codeOf, createOrigin, inMemory, type Origin } from './backends';
+import { charge, codeOf, createOrigin, inMemory, SALE, type Origin } from './backends';
 
 const ann = { viewer: 'ann' };
 let clock: FakeClock, origin: Origin, a, b, held: ReturnType<typeof gate>;
@@ -80,6 +80,28 @@ describe('a stock counter', () => {
   });
 });
 
+test('a counter is not sold out when units come back to a shard that has just been read', async () => {
+  const ledger = createMemoryLedger(clock);
+  const { shards } = ledger;
+  const [first, second] = [0, 1].map((index) => ({ counter: SALE, index }));
+  const { breakwater } = await startBreakwater({}, { ledger } as any);
+  const counter = breakwater.stockCounter('sale', { load: () => 2, shards: 2 });
+  await counter.reconcile();
+  await shards.hold(first, 'refused', 1, 1000);
+  const peek = shards.peek.bind(shards);
+  jest.spyOn(Math, 'random').mockReturnValue(0);
+  jest
+    .spyOn(shards, 'peek')
+    .mockImplementationOnce(peek)
+    .mockImplementationOnce(async (shard) => {
+      await shards.settle(first, 'refused', 1);
+      await shards.hold(second, 'sold', 1, 1000);
+      return peek(shard);
+    });
+  const sale = await counter.take(1, () => 'sold').finally(() => jest.restoreAllMocks());
+  expect(sale).toEqual({ taken: true, value: 'sold' });
+});
+
 describe('a job', () => {
   let runs: [string, number][];
   const schedule = (name: string, { breakwater }, work: (run) => unknown = () => {}) =>
@@ -126,6 +148,12 @@ describe('a job', () => {
     await clock.advance(61_000);
     await closed;
     expect(runs.join(' ')).toBe('a,0 b,0 b,60');
+  });
+
+  test('it does not run where its run could not be recorded', async () => {
+    schedule('a', await startBreakwater({}, { clock, ledger: createMemoryLedger(clock, 0) } as any));
+    await clock.advance(30_000);
+    expect(runs).toEqual([]);
   });
 
   test('a second job of one name, and a missing period, are refused', () => {
