@@ -80,11 +80,15 @@ describe('the breaker', () => {
 
   test('lets one request at a time try a field that keeps failing, and closes on a success', async () => {
     const catalog = createCatalog(undefined, 'extend type Query { other: Int @cached(ttl: 9) }');
-    const { a, miss } = await opened({}, catalog);
+    const { a, clock, miss } = await opened({}, catalog);
     const stall = catalog.stallNextRead();
     const trial = miss();
     await stall.reached;
-    expect([await miss(), codeOf(await a.run('{ other }')), catalog.reads]).toEqual([
+    const early = miss();
+    await settle();
+    await clock.advance(250);
+    expect([await early, await miss(), codeOf(await a.run('{ other }')), catalog.reads]).toEqual([
+      'ORIGIN_OVERLOADED',
       'ORIGIN_OVERLOADED',
       'ok',
       21,
@@ -98,6 +102,19 @@ describe('the breaker', () => {
       b: { id: '2' },
     });
     expect(await Promise.all([miss(), miss()])).toEqual(['ok', 'ok']);
+  });
+
+  test.each([
+    [undefined, 'ok', 'ok', 30],
+    [new Error('down'), 'down', 'ORIGIN_OVERLOADED', 21],
+  ])('requests that come with a quick trial go by its verdict: %s', async (failure, first, rest, reads) => {
+    const { catalog, miss } = await opened();
+    catalog.failure = failure;
+    const stall = catalog.stallNextRead();
+    const all = Promise.all(range(10).map(miss));
+    await settle();
+    stall.open();
+    expect([await all, catalog.reads]).toEqual([[first, ...range(9).map(() => rest)], reads]);
   });
 
   test('with a pause it tries nothing for that long', async () => {

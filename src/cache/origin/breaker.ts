@@ -2,6 +2,7 @@ import { circuitBreaker, CircuitState, ConsecutiveBreaker, handleType } from 'co
 import type { CircuitBreakerPolicy } from 'cockatiel';
 import type { Clock } from '../../support/clock';
 import { BreakwaterError, isClientError } from '../../support/errors';
+import { deferred } from '../../support/promises';
 
 export interface BreakerLimits {
   /** How many requests in a row must fail. */
@@ -12,6 +13,16 @@ export interface BreakerLimits {
 
 /** A trial that takes longer than this no longer keeps the next from starting. */
 const TRIAL_MS = 5000;
+/** Others wait for a trial's verdict while it is this young, since bad input alone may have opened the breaker. */
+const GRACE_MS = 250;
+
+interface Trial {
+  readonly request: object;
+  readonly sinceMs: number;
+  readonly abandon: () => void;
+  /** Resolves with the verdict, or when the grace is over. */
+  readonly graceEnded: Promise<void>;
+}
 
 class Failure extends Error {}
 
@@ -24,7 +35,7 @@ export class Breaker {
   /** One request with many aliases is one failure. */
   private readonly failed = new WeakSet<object>();
   private openedMs = -Infinity;
-  private trial: { request: object; abandon: () => void; sinceMs: number } | undefined;
+  private trial: Trial | undefined;
 
   constructor(
     private readonly clock: Clock,
@@ -52,6 +63,10 @@ export class Breaker {
       // The trial's other loads go with it, since they may be one batch.
       if (this.trial.request === request) return load();
       if (nowMs >= this.trial.sinceMs + TRIAL_MS) this.trial.abandon();
+      if (nowMs < this.trial.sinceMs + GRACE_MS) {
+        await this.trial.graceEnded;
+        if (!this.isOpen) return this.execute(request, load);
+      }
     }
     throw refusal();
   }
@@ -59,14 +74,20 @@ export class Breaker {
   private attempt<T>(request: object, load: () => Promise<T>): Promise<T> {
     this.failed.delete(request);
     const loading = load();
+    const grace = deferred();
+    const cancelTimer = this.clock.after(GRACE_MS, grace.resolve);
     const verdict = new Promise<T>((resolve, reject) => {
       const abandon = (): void => {
         reject(new Error('The trial took too long'));
       };
-      this.trial = { request, abandon, sinceMs: this.clock.now() };
+      this.trial = { request, abandon, sinceMs: this.clock.now(), graceEnded: grace.promise };
       loading.then(resolve, reject);
     });
-    const afterVerdict = (): Promise<T> => loading;
+    const afterVerdict = (): Promise<T> => {
+      cancelTimer();
+      grace.resolve();
+      return loading;
+    };
     return this.execute(request, () => verdict).then(afterVerdict, afterVerdict);
   }
 
