@@ -2,6 +2,9 @@ import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { bloomLoad } from './scenarios/bloomLoad';
 import { hotQuery } from './scenarios/hotQuery';
+import { lockGrants } from './scenarios/lockGrants';
+import { lockHandover } from './scenarios/lockHandover';
+import { lockReads } from './scenarios/lockReads';
 import { mutation } from './scenarios/mutation';
 import { scale } from './scenarios/scale';
 import { soak } from './scenarios/soak';
@@ -11,6 +14,9 @@ const SCENARIOS = new Map<string, Scenario>([
   ['hot-query', hotQuery],
   ['mutation', mutation],
   ['bloom-load', bloomLoad],
+  ['lock-handover', lockHandover],
+  ['lock-grants', lockGrants],
+  ['lock-reads', lockReads],
   ['scale', scale],
   ['soak', soak],
 ]);

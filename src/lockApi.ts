@@ -1,7 +1,7 @@
 import type { GraphQLResolveInfo } from 'graphql';
 import { z } from 'zod';
 import type { Runtime } from './directives/resolvers/runtime';
-import { callback, fields, seconds, text, validate } from './engine/validate';
+import { byForm, callback, fields, seconds, text, validate } from './engine/validate';
 import type { Lock } from './lock/hold';
 import { DEFAULT_LOCK_TIMES, MIN_LEASE_SECONDS } from './lock/locks';
 import { UsageError } from './support/errors';
@@ -12,21 +12,35 @@ export interface LockOptions {
   wait?: number | undefined;
   /** How long the lock outlives a holder that dies. Default: 30. */
   lease?: number | undefined;
+  /** When the lock is no longer renewed. Default: the option `locks.maxHold`. */
+  maxHold?: number | undefined;
+  /** Ends the wait with its reason. It has no effect once the work has begun. */
+  signal?: AbortSignal | undefined;
 }
 
 export interface LockApi {
-  withLock<T>(key: string, work: (lock: Lock) => T | PromiseLike<T>, options?: LockOptions): Promise<T>;
+  /** Runs `work` while this call chain alone holds the key, or all of the keys. */
+  withLock<T>(
+    key: string | readonly string[],
+    work: (lock: Lock) => T | PromiseLike<T>,
+    options?: LockOptions,
+  ): Promise<T>;
 
   /** The lock that a `@locked` resolver runs under. */
   currentLock(info: GraphQLResolveInfo): Lock;
 }
 
+const oneKey = text('"report"');
+const severalKeys = z.array(oneKey);
+
 const withLockCall = z.object({
-  key: text('"report"'),
+  key: byForm<string | string[]>((key) => (Array.isArray(key) ? severalKeys : oneKey)),
   work: callback('must be a function'),
   options: fields({
     wait: seconds(0).default(DEFAULT_LOCK_TIMES.waitMs / 1000),
     lease: seconds(MIN_LEASE_SECONDS).default(DEFAULT_LOCK_TIMES.leaseMs / 1000),
+    maxHold: seconds(0).optional(),
+    signal: z.instanceof(AbortSignal, { error: 'must be an AbortSignal' }).optional(),
   }).prefault({}),
 });
 
@@ -34,8 +48,13 @@ const withLockCall = z.object({
 export function lockApi({ engine, lockKey }: Runtime): LockApi {
   return {
     async withLock(key, work, given) {
-      const { wait, lease } = validate(withLockCall, { key, work, options: given }, 'withLock').options;
-      return engine.locks.run(key, { waitMs: wait * 1000, leaseMs: lease * 1000 }, work);
+      const { wait, lease, maxHold, signal } = validate(
+        withLockCall,
+        { key, work, options: given },
+        'withLock',
+      ).options;
+      const maxHoldMs = maxHold === undefined ? undefined : maxHold * 1000;
+      return engine.locks.run(key, { waitMs: wait * 1000, leaseMs: lease * 1000, maxHoldMs, signal }, work);
     },
 
     currentLock(info) {

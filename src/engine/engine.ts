@@ -13,10 +13,12 @@ import { Thawer } from '../cache/thaw';
 import { DoubleDelete } from '../invalidation/doubleDelete';
 import { InvalidationLog } from '../invalidation/log';
 import { Locks } from '../lock/locks';
+import { createEtcdService } from '../store/etcd/etcdService';
 import { MemoryStore } from '../store/memory/memoryStore';
 import { createRedisStore } from '../store/redis/redisStore';
+import { createRedlockService } from '../store/redis/redlockService';
 import type { Tier } from '../store/logStore';
-import type { Store } from '../store/store';
+import type { LockService, Store } from '../store/store';
 import { systemClock } from '../support/clock';
 import type { Clock } from '../support/clock';
 import { messageOf } from '../support/errors';
@@ -31,8 +33,15 @@ export interface Surroundings {
   wrapStore?: (store: Store) => Store;
 }
 
-function storeFor({ redis, namespace, l1Bytes, maxNulls }: EngineSettings, clock: Clock, tier?: Tier): Store {
-  if (redis) return createRedisStore(redis, namespace, maxNulls, tier);
+function lockServiceFor({ locks, namespace }: EngineSettings): LockService | undefined {
+  if (locks.redlock) return createRedlockService(locks.redlock, namespace);
+  return locks.etcd && createEtcdService(locks.etcd, namespace);
+}
+
+function storeFor(settings: EngineSettings, clock: Clock, tier?: Tier): Store {
+  const { redis, namespace, l1Bytes, maxNulls, locks } = settings;
+  const replicas = locks.redlock || locks.etcd ? 0 : locks.replicas;
+  if (redis) return createRedisStore(redis, namespace, maxNulls, tier, replicas);
   return new MemoryStore(clock, { maxBytes: l1Bytes, maxNulls }).connect(tier);
 }
 
@@ -50,6 +59,8 @@ export class Engine {
   readonly judge: Judge;
   readonly cache: Cache;
   private readonly store: Store;
+  /** Where locks are kept, if not in the store. */
+  private readonly lockService: LockService | undefined;
   private readonly l2: L2;
   private isClosing = false;
   private closing: Promise<void> | undefined;
@@ -59,6 +70,7 @@ export class Engine {
     try {
       engine.filters.prepare(settings.bloom);
       await engine.store.open();
+      await engine.lockService?.open();
       await engine.log.open();
       engine.filters.start();
     } catch (error) {
@@ -79,7 +91,15 @@ export class Engine {
     this.store = wrapStore(storeFor(settings, clock, tier));
     this.log = new InvalidationLog(this.store, clock, settings.consistency === 'strong');
     this.deletes = new DoubleDelete(this.log, clock);
-    this.locks = new Locks(this.store, clock);
+    this.lockService = lockServiceFor(settings);
+    const { maxHold, warnAfter, drain, reentrant, stripes } = settings.locks;
+    this.locks = new Locks(this.lockService ?? this.store, clock, this.reporter, {
+      maxHoldMs: maxHold * 1000,
+      warnAfterMs: warnAfter * 1000,
+      drainMs: drain * 1000,
+      reentrant,
+      stripes,
+    });
     this.filters = new Filters(this.log, clock, this.reporter);
     const { concurrency, queue, wait, failures, pause } = settings.origin;
     this.origin = new Origin(clock, {
@@ -150,6 +170,9 @@ export class Engine {
   }
 
   private async shutDown(): Promise<void> {
+    // First, since a mutation that still holds a lock has yet to invalidate.
+    await this.locks.close();
+    this.lockService?.close();
     this.isClosing = true;
     this.deletes.close();
     this.filters.close();

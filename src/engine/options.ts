@@ -1,5 +1,6 @@
 import type { BloomSource } from '../bloom/idFilter';
 import type { Class, Codec } from '../cache/classes';
+import type { EtcdTarget } from '../store/etcd/etcdTarget';
 import type { RedisTarget } from '../store/redis/redisTarget';
 import type { Logger } from '../support/reporter';
 
@@ -15,6 +16,25 @@ export interface OriginOptions {
   failures?: number | undefined;
   /** The seconds between those trials. Default: 0. */
   pause?: number | undefined;
+}
+
+/** Where locks are kept and how they are held. With neither `redlock` nor `etcd`, they are kept in `redis`. */
+export interface LocksOptions {
+  /** How many replicas must acknowledge a grant. Default: 1 while the primary has one, else 0. */
+  replicas?: number | undefined;
+  /** Three or more independent servers, of which a majority must grant a lock. */
+  redlock?: readonly (string | RedisTarget)[] | undefined;
+  etcd?: EtcdTarget | undefined;
+  /** Hashes keys onto this many locks. It must be the same on every instance. */
+  stripes?: number | undefined;
+  /** Whether a call may take a lock that its own call chain holds. Default: true. */
+  reentrant?: boolean | undefined;
+  /** The seconds after which a lock is no longer renewed. Default: 600. */
+  maxHold?: number | undefined;
+  /** A longer hold is logged. Default: 10. */
+  warnAfter?: number | undefined;
+  /** How many seconds `close` gives holders to finish. Default: 10. */
+  drain?: number | undefined;
 }
 
 /** The options that the library and the gateway share. Durations are in seconds. */
@@ -40,6 +60,7 @@ export interface EngineOptions {
   /** By type: where `@bloom` gets its ids. */
   bloom?: Readonly<Record<string, BloomSource>> | undefined;
   origin?: OriginOptions | undefined;
+  locks?: LocksOptions | undefined;
   /** Default: `console`. */
   logger?: Logger | undefined;
 }

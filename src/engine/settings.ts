@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { BloomSource } from '../bloom/idFilter';
 import type { Logger } from '../support/reporter';
 import { classesOption } from './classesOption';
+import { locksOption } from './locksOption';
 import { redisOption } from './redisOption';
 import { callback, count, fields, seconds } from './validate';
 
@@ -43,6 +44,7 @@ export const engineShape = {
     failures: count(1).default(20),
     pause: seconds(0).default(0),
   }).prefault({}),
+  locks: locksOption,
   logger: z
     .custom<Logger>(isLogger, { error: 'must have the methods info and warn, like console' })
     .optional(),

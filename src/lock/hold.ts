@@ -2,6 +2,7 @@ import type { LockStore } from '../store/lockStore';
 import type { Cancel, Clock } from '../support/clock';
 import { BreakwaterError } from '../support/errors';
 import { ignore } from '../support/promises';
+import type { Reporter } from '../support/reporter';
 
 export interface Lock {
   /** Greater than that of every earlier grant of this lock. The resource should refuse a smaller one. */
@@ -10,77 +11,144 @@ export interface Lock {
   readonly signal: AbortSignal;
 }
 
-interface Granted {
-  key: string;
-  token: string;
-  fence: number;
-  leaseMs: number;
+export interface Granted {
+  readonly name: string;
+  readonly key: string;
+  readonly token: string;
+  readonly fence: number;
+  readonly leaseMs: number;
   /** When the attempt that won was sent. The lease cannot have begun earlier. */
-  sentMs: number;
+  readonly sentMs: number;
+  readonly maxHoldMs: number;
+  readonly warnAfterMs: number;
+}
+
+export interface HoldParts {
+  readonly store: LockStore;
+  readonly clock: Clock;
+  readonly reporter: Reporter;
+}
+
+const MAX_RENEWAL_RETRY_MS = 500;
+
+/** The part of a lease that is relied on. A server's clock may run 1% fast, and expires keys to the millisecond. */
+export function trustedMs(leaseMs: number): number {
+  return leaseMs * 0.99 - 2;
 }
 
 /** One grant of a lock, with the watchdog that renews it. */
 export class Hold {
-  private readonly lost = new AbortController();
+  fence: number;
+  /** Set once the lock is lost. */
+  loss: BreakwaterError | undefined;
+  private readonly controller = new AbortController();
   private leaseEndsMs: number;
+  private renewAtMs: number;
+  private warnAtMs: number;
   private cancelTimer: Cancel | undefined;
-  private ended = false;
+  private ending: Promise<void> | undefined;
 
+  /** `giveUp` resolves to false if the store says that the lock was no longer held. It never rejects. */
   constructor(
-    private readonly store: LockStore,
-    private readonly clock: Clock,
-    private readonly grant: Granted,
+    private readonly parts: HoldParts,
+    readonly grant: Granted,
+    private readonly giveUp: (intact: boolean) => Promise<boolean>,
   ) {
-    this.leaseEndsMs = grant.sentMs + grant.leaseMs;
-    this.watch(grant.sentMs);
+    const { fence, sentMs, leaseMs, warnAfterMs } = grant;
+    this.fence = fence;
+    this.leaseEndsMs = sentMs + trustedMs(leaseMs);
+    this.renewAtMs = sentMs + leaseMs / 3;
+    this.warnAtMs = sentMs + warnAfterMs;
+    this.schedule();
   }
 
-  async run<T>(work: (lock: Lock) => T | PromiseLike<T>): Promise<T> {
-    const { signal } = this.lost;
-    let result: T;
-    try {
-      result = await work({ fence: this.grant.fence, signal });
-    } finally {
-      await this.release();
-    }
-    signal.throwIfAborted();
-    return result;
+  get signal(): AbortSignal {
+    return this.controller.signal;
   }
 
-  private async release(): Promise<void> {
-    if (this.clock.now() >= this.leaseEndsMs) this.lose();
-    this.ended = true;
+  /** Looks at the clock, since no timer has run if the process was paused. */
+  check(): BreakwaterError | undefined {
+    if (!this.ending && this.parts.clock.now() >= this.leaseEndsMs) this.lose('its lease ran out');
+    return this.loss;
+  }
+
+  /** Has the store give later holders a fence above this one. */
+  async raise(fence: number): Promise<void> {
+    await this.renew(fence);
+    this.fence = Math.max(this.fence, fence);
+  }
+
+  /** Tells the holder to stop, and keeps the lock until it has. */
+  interrupt(why: string): void {
+    this.loss ??= new BreakwaterError('LOCK_LOST', `The lock was lost before its work had ended: ${why}.`);
+    this.controller.abort(this.loss);
+  }
+
+  /** Work that hangs must not keep this process's other callers out, so a lost lock is given up at once. */
+  lose(why: string): void {
+    this.interrupt(why);
+    void this.end();
+  }
+
+  release(): Promise<void> {
+    this.check();
+    if (!this.ending) this.warnIfLong();
+    return this.end();
+  }
+
+  private end(): Promise<void> {
     this.cancelTimer?.();
-    // With the store out of reach, the lease still vouches for the work that was done.
-    if ((await this.store.release(this.grant.key, this.grant.token).catch(ignore)) === false) this.lose();
+    return (this.ending ??= this.giveUp(!this.loss).then((held) => {
+      if (!held) this.interrupt('the store no longer had it');
+    }));
   }
 
-  private watch(fromMs: number): void {
-    const dueMs = Math.min(fromMs + this.grant.leaseMs / 3, this.leaseEndsMs);
-    this.cancelTimer = this.clock.later(dueMs - this.clock.now(), () => {
-      this.renew();
+  private schedule(): void {
+    const { clock } = this.parts;
+    this.cancelTimer?.();
+    const dueMs = Math.min(this.renewAtMs, this.warnAtMs, this.leaseEndsMs);
+    this.cancelTimer = clock.later(Math.max(0, dueMs - clock.now()), () => {
+      this.tick();
     });
   }
 
-  private renew(): void {
-    const { key, token, leaseMs } = this.grant;
-    const sentMs = this.clock.now();
-    if (sentMs >= this.leaseEndsMs) {
-      this.lose();
-      return;
+  private tick(): void {
+    const { sentMs, leaseMs, maxHoldMs } = this.grant;
+    const { clock } = this.parts;
+    const nowMs = clock.now();
+    this.warnIfLong();
+    this.check();
+    if (this.ending) return;
+    if (nowMs >= this.renewAtMs && nowMs - sentMs >= maxHoldMs) {
+      this.renewAtMs = Infinity;
+      this.warn(`has reached its maximum hold of ${maxHoldMs / 1000} s, and is no longer renewed`);
+    } else if (nowMs >= this.renewAtMs) {
+      this.renewAtMs = nowMs + leaseMs / 3;
+      this.renew(this.fence).then(ignore, () => {
+        if (this.ending || this.renewAtMs === Infinity) return;
+        this.renewAtMs = clock.now() + Math.min(leaseMs / 10, MAX_RENEWAL_RETRY_MS);
+        this.schedule();
+      });
     }
-    this.watch(sentMs);
-    this.store.renew(key, token, leaseMs).then((held) => {
-      if (this.ended) return;
-      if (held) this.leaseEndsMs = Math.max(this.leaseEndsMs, sentMs + leaseMs);
-      else this.lose();
-    }, ignore);
+    this.schedule();
   }
 
-  private lose(): void {
-    this.cancelTimer?.();
-    this.lost.abort(
-      new BreakwaterError('LOCK_LOST', 'The lock was lost before the work under it had ended.'),
-    );
+  private async renew(fence: number): Promise<void> {
+    const { key, token, leaseMs } = this.grant;
+    const sentMs = this.parts.clock.now();
+    const held = await this.parts.store.renew(key, token, leaseMs, fence);
+    if (this.ending) return;
+    if (held) this.leaseEndsMs = Math.max(this.leaseEndsMs, sentMs + trustedMs(leaseMs));
+    else this.lose('the store no longer had it');
+  }
+
+  private warnIfLong(): void {
+    if (this.parts.clock.now() < this.warnAtMs) return;
+    this.warnAtMs = Infinity;
+    this.warn(`has been held for over ${this.grant.warnAfterMs / 1000} s`);
+  }
+
+  private warn(what: string): void {
+    this.parts.reporter.warn(`The lock ${JSON.stringify(this.grant.name.slice(0, 200))} ${what}.`);
   }
 }

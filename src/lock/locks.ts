@@ -1,84 +1,150 @@
-import type { LockStore } from '../store/lockStore';
-import type { Store } from '../store/store';
+import type { LockService } from '../store/store';
 import type { Clock } from '../support/clock';
-import { digest, idSequence } from '../support/digest';
 import { BreakwaterError } from '../support/errors';
-import { ignore } from '../support/promises';
-import { Wakeups } from '../support/wakeups';
-import { Hold } from './hold';
-import type { Lock } from './hold';
-import { Turns } from './turns';
+import { deferred } from '../support/promises';
+import type { Deferred } from '../support/promises';
+import type { Reporter } from '../support/reporter';
+import { Chains, shareIn } from './chain';
+import { Grants } from './grants';
+import type { Hold, Lock } from './hold';
+import { lockKeys } from './lockKeys';
+import { Share } from './share';
+import { unavailable } from './wait';
 
 export interface LockTimes {
+  /** For all keys together. It may be `Infinity`. */
   readonly waitMs: number;
   readonly leaseMs: number;
 }
 
-export const DEFAULT_LOCK_TIMES: LockTimes = { waitMs: 5000, leaseMs: 30_000 };
-export const MIN_LEASE_SECONDS = 0.05;
-/** A release wakes the waiters. This is for when that signal is lost. */
-const RETRY_MS = 250;
-
-export class Locks {
-  private readonly store: LockStore;
-  private readonly nextToken = idSequence();
-  private readonly turns: Turns;
-  private readonly wakeups: Wakeups;
-
-  constructor(
-    store: Store,
-    private readonly clock: Clock,
-  ) {
-    this.store = store.locks;
-    this.turns = new Turns(clock);
-    this.wakeups = new Wakeups(clock);
-    store.signals.on('unlocked', (key) => {
-      this.wakeups.wake(key);
-    });
-  }
-
-  async run<T>(name: string, times: LockTimes, work: (lock: Lock) => T | PromiseLike<T>): Promise<T> {
-    const key = digest(JSON.stringify(name));
-    const deadlineMs = this.clock.now() + times.waitMs;
-    const endTurn = await this.turns.take(key, times.waitMs);
-    if (!endTurn) throw timeout(times);
-    try {
-      const hold = await this.acquire(key, times, deadlineMs);
-      return await hold.run(work);
-    } finally {
-      endTurn();
-    }
-  }
-
-  private async acquire(key: string, times: LockTimes, deadlineMs: number): Promise<Hold> {
-    const token = this.nextToken();
-    const watch = this.wakeups.watch(key);
-    try {
-      for (;;) {
-        const sentMs = this.clock.now();
-        const grant = await this.store.acquire(key, token, times.leaseMs).catch((cause: unknown) => {
-          this.store.release(key, token).catch(ignore);
-          throw new BreakwaterError('LOCK_UNAVAILABLE', 'The lock service is out of reach.', { cause });
-        });
-        if (grant.granted) {
-          return new Hold(this.store, this.clock, {
-            key,
-            token,
-            fence: grant.fence,
-            sentMs,
-            leaseMs: times.leaseMs,
-          });
-        }
-        const leftMs = deadlineMs - this.clock.now();
-        if (leftMs <= 0) throw timeout(times);
-        await watch.sleep(Math.min(leftMs, grant.remainingMs, RETRY_MS * (0.5 + Math.random())));
-      }
-    } finally {
-      watch.end();
-    }
-  }
+export interface LockTerms extends LockTimes {
+  /** In place of the instance's maximum. */
+  readonly maxHoldMs?: number | undefined;
+  /** Ends the wait with its reason. It has no effect once the work has begun. */
+  readonly signal?: AbortSignal | undefined;
+  /**
+   * For a role that is held as long as the instance lives. It has no maximum, is not logged, shares no stripe
+   * and is not reentrant. `close` aborts its signal at once, and releases it when its work has ended.
+   */
+  readonly standing?: boolean | undefined;
 }
 
-function timeout({ waitMs }: LockTimes): BreakwaterError {
-  return new BreakwaterError('LOCK_TIMEOUT', `The lock was still busy after ${waitMs / 1000} s.`);
+export interface LockPolicy {
+  readonly maxHoldMs: number;
+  readonly warnAfterMs: number;
+  readonly drainMs: number;
+  readonly reentrant: boolean;
+  readonly stripes: number | undefined;
+}
+
+export const DEFAULT_LOCK_TIMES: LockTimes = { waitMs: 5000, leaseMs: 30_000 };
+export const MIN_LEASE_SECONDS = 0.05;
+
+/** Several keys share one fence, so each of their counters has to reach it. */
+async function raiseTo(fence: number, holds: readonly Hold[]): Promise<void> {
+  const behind = holds.filter((hold) => hold.fence < fence);
+  await Promise.all(behind.map((hold) => hold.raise(fence))).catch((cause: unknown) => {
+    throw unavailable(cause);
+  });
+}
+
+function lockOf(fence: number, holds: readonly Hold[]): Lock {
+  let signal = undefined as AbortSignal | undefined;
+  return {
+    fence,
+    // Made on demand: a signal costs more than the rest of a grant's bookkeeping.
+    get signal() {
+      return (signal ??=
+        holds.length === 1 && holds[0] ? holds[0].signal : AbortSignal.any(holds.map((hold) => hold.signal)));
+    },
+  };
+}
+
+function lossOf(holds: readonly Hold[]): BreakwaterError | undefined {
+  return holds.find((hold) => hold.check())?.loss;
+}
+
+export class Locks {
+  private readonly grants: Grants;
+  private readonly chains = new Chains();
+  private calls = 0;
+  private drained: Deferred<void> | undefined;
+
+  constructor(
+    service: LockService,
+    private readonly clock: Clock,
+    reporter: Reporter,
+    private readonly policy: LockPolicy,
+  ) {
+    this.grants = new Grants({ store: service.locks, clock, reporter }, service.signals);
+  }
+
+  /** Runs `work` while this call chain alone holds every one of the names. */
+  async run<T>(
+    names: string | readonly string[],
+    terms: LockTerms,
+    work: (lock: Lock) => T | PromiseLike<T>,
+  ): Promise<T> {
+    const { clock, policy } = this;
+    const { waitMs, leaseMs, standing } = terms;
+    terms.signal?.throwIfAborted();
+    const keys = lockKeys(typeof names === 'string' ? [names] : names, standing ? undefined : policy.stripes);
+    // A signal of our own, so that many waiters do not pile listeners on the caller's.
+    const signal = terms.signal && AbortSignal.any([terms.signal]);
+    const wait = { waitMs, deadlineMs: clock.now() + waitMs, signal };
+    const maxHoldMs = standing ? Infinity : (terms.maxHoldMs ?? policy.maxHoldMs);
+    const warnAfterMs = standing ? Infinity : policy.warnAfterMs;
+    const outer = this.chains.current();
+    const shares = new Map<string, Share>();
+    const holds: Hold[] = [];
+
+    let outcome: { value: T } | { error: unknown };
+    let entered = false;
+    this.calls++;
+    try {
+      for (const [key, name] of keys) {
+        const share =
+          (await shareIn(outer, key)?.reenter(wait)) ??
+          new Share(await this.grants.take({ name, key, leaseMs, maxHoldMs, warnAfterMs }, wait), clock);
+        shares.set(key, share);
+        holds.push(share.hold);
+      }
+      const fence = Math.max(...holds.map((hold) => hold.fence));
+      if (holds.length > 1) await raiseTo(fence, holds);
+      const loss = lossOf(holds);
+      if (loss) throw loss;
+
+      entered = true;
+      const enter = (): T | PromiseLike<T> => work(lockOf(fence, holds));
+      const isFollowed = policy.reentrant && !standing;
+      outcome = { value: await (isFollowed ? this.chains.run({ outer, shares }, enter) : enter()) };
+    } catch (error) {
+      outcome = { error };
+    }
+    await Promise.all(Array.from(shares.values(), async (share) => share.leave()));
+    if (--this.calls === 0) this.drained?.resolve();
+
+    const loss = entered ? lossOf(holds) : undefined;
+    if ('value' in outcome) {
+      if (loss) throw loss;
+      return outcome.value;
+    }
+    if (!loss || loss === outcome.error) throw outcome.error;
+    throw new BreakwaterError('LOCK_LOST', loss.message, { cause: outcome.error });
+  }
+
+  /** Grants nothing more, lets holders finish for a while, and then releases what they still hold. */
+  async close(): Promise<void> {
+    this.grants.stop();
+    for (const hold of this.grants.holds) {
+      if (hold.grant.maxHoldMs === Infinity) hold.interrupt('its instance is closing');
+    }
+    if (this.calls > 0) {
+      const { promise, resolve } = (this.drained ??= deferred());
+      const cancel = this.clock.after(this.policy.drainMs, resolve);
+      await promise;
+      cancel();
+    }
+    await this.grants.close();
+  }
 }

@@ -1,42 +1,67 @@
 import type { Clock } from '../support/clock';
+import { BreakwaterError } from '../support/errors';
+import { timedOut } from './wait';
+import type { Wait } from './wait';
 
-/** Queues this process's callers per key, in order, so that only one of them at a time asks the store. */
-export class Turns {
-  private readonly queues = new Map<string, Set<() => void>>();
+const MAX_WAITERS = 100_000;
+
+interface Waiter<Baton> {
+  begin(baton: Baton | undefined): void;
+  fail(error: unknown): void;
+}
+
+/** Queues this process's callers per key, in order. Whoever gets a turn must `pass` it on. */
+export class Turns<Baton = never> {
+  private readonly queues = new Map<string, Set<Waiter<Baton>>>();
+  private waiting = 0;
 
   constructor(private readonly clock: Clock) {}
 
-  /** Resolves to the function that ends the turn, or to undefined if the turn did not come in time. */
-  take(key: string, waitMs: number): Promise<(() => void) | undefined> {
-    const end = (): void => {
-      this.pass(key);
-    };
+  /** Resolves to what the last caller passed on. */
+  take(key: string, wait: Wait): Promise<Baton | undefined> | undefined {
     const queue = this.queues.get(key);
     if (!queue) {
       this.queues.set(key, new Set());
-      return Promise.resolve(end);
+      return undefined;
     }
-    return new Promise((resolve) => {
-      const begin = (): void => {
-        cancel();
-        resolve(end);
-      };
-      const cancel = this.clock.after(waitMs, () => {
-        queue.delete(begin);
-        resolve(undefined);
-      });
-      queue.add(begin);
+    const leftMs = wait.deadlineMs - this.clock.now();
+    if (leftMs <= 0) throw timedOut(wait);
+    if (this.waiting >= MAX_WAITERS) {
+      throw new BreakwaterError('LOCK_TIMEOUT', `${MAX_WAITERS} calls are waiting for locks already.`);
+    }
+    wait.signal?.throwIfAborted();
+
+    return new Promise((resolve, reject: (error: unknown) => void) => {
+      const leaving =
+        <T>(settle: (outcome: T) => void) =>
+        (outcome: T): void => {
+          this.waiting--;
+          queue.delete(waiter);
+          cancel?.();
+          wait.signal?.removeEventListener('abort', abort);
+          settle(outcome);
+        };
+      const waiter: Waiter<Baton> = { begin: leaving(resolve), fail: leaving(reject) };
+      const abort = (): void => waiter.fail(wait.signal?.reason);
+      const cancel =
+        leftMs < Infinity ? this.clock.after(leftMs, () => waiter.fail(timedOut(wait))) : undefined;
+      wait.signal?.addEventListener('abort', abort);
+      queue.add(waiter);
+      this.waiting++;
     });
   }
 
-  private pass(key: string): void {
-    const queue = this.queues.get(key);
-    const [next] = queue ?? [];
-    if (!next) {
-      this.queues.delete(key);
-      return;
-    }
-    queue?.delete(next);
-    next();
+  hasWaiters(key: string): boolean {
+    return Boolean(this.queues.get(key)?.size);
+  }
+
+  pass(key: string, baton?: Baton): void {
+    const [next] = this.queues.get(key) ?? [];
+    if (next) next.begin(baton);
+    else this.queues.delete(key);
+  }
+
+  refuseAll(error: Error): void {
+    for (const queue of this.queues.values()) for (const waiter of queue) waiter.fail(error);
   }
 }

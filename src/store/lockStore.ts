@@ -1,10 +1,30 @@
-export type Grant =
-  | { readonly granted: true; readonly fence: number }
-  | { readonly granted: false; readonly remainingMs: number };
+/** A waiter that has not asked again within this time is taken for dead, and loses its place. */
+export const PLACE_MS = 1000;
 
+/** One attempt at a lock. A token stands for one caller, from its first attempt to its release. */
+export interface Bid {
+  readonly key: string;
+  readonly token: string;
+  readonly leaseMs: number;
+  /** If refused, the token queues, and `unlocked` is signalled to this instance when its turn comes. */
+  readonly waits: boolean;
+  /** From the last refusal. Lower tickets go first. */
+  readonly ticket?: number | undefined;
+  /** A holder that has finished. If it still holds the lock, this token takes over, ahead of the queue. */
+  readonly replaces?: string | undefined;
+}
+
+export type Grant =
+  | { readonly granted: true; readonly fence: number; readonly replaced?: boolean }
+  | { readonly granted: false; readonly retryMs: number; readonly ticket?: number };
+
+/** A call whose outcome is not known rejects. */
 export interface LockStore {
-  acquire(key: string, token: string, leaseMs: number): Promise<Grant>;
-  /** False when the token no longer holds the lock. */
-  renew(key: string, token: string, leaseMs: number): Promise<boolean>;
+  /** Whether `Bid.replaces` is understood. */
+  readonly handsOver: boolean;
+  acquire(bid: Bid): Promise<Grant>;
+  /** False when the token no longer holds the lock. If true, later grants have a fence above `fence`. */
+  renew(key: string, token: string, leaseMs: number, fence: number): Promise<boolean>;
+  /** Ends the token's hold or its wait, and voids a bid that is still on its way. True if it held the lock. */
   release(key: string, token: string): Promise<boolean>;
 }

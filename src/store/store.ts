@@ -21,3 +21,6 @@ export interface Store {
   open(): Promise<void>;
   close(): void;
 }
+
+/** Where locks are kept: the store itself, or servers of their own. */
+export type LockService = Pick<Store, 'locks' | 'signals' | 'open' | 'close'>;

@@ -1,17 +1,21 @@
+import { createEtcdService } from '../../src/store/etcd/etcdService';
 import { LEASE_MS } from '../../src/store/logStore';
 import { MemoryStore } from '../../src/store/memory/memoryStore';
 import { createRedisStore } from '../../src/store/redis/redisStore';
 import type { RedisTarget } from '../../src/store/redis/redisTarget';
-import type { Store } from '../../src/store/store';
+import { createRedlockService } from '../../src/store/redis/redlockService';
+import type { LockService, Store } from '../../src/store/store';
 import { systemClock } from '../../src/support/clock';
+import { startEtcd } from '../support/etcd';
 import { startRedis } from '../support/redis';
+import { startGroup, stopGroup } from '../support/redisGroup';
 import { startCluster, startSentinel } from '../support/redisTopologies';
 
 export const MAX_NULLS = 5;
 
-interface Backend {
+interface Backend<S = Store> {
   /** Gives what connects instances to one namespace. */
-  namespace(name: string): () => Store;
+  namespace(name: string): () => S;
   stop(): Promise<void>;
 }
 
@@ -36,15 +40,28 @@ export const backends: Record<string, () => Promise<Backend>> = {
     return onRedis({ sentinels: group.sentinels, name: group.name }, group);
   },
   async Cluster() {
-    const cluster = await startCluster();
+    const cluster = await startCluster({ replicas: 1 });
     return onRedis({ cluster: cluster.nodes }, cluster);
   },
 };
 
+/** These keep locks and nothing else. */
+export const lockBackends: Record<string, () => Promise<Backend<LockService>>> = {
+  async Redlock() {
+    const servers = await startGroup([{}, {}, {}]);
+    const targets = servers.map(({ url }) => ({ url }));
+    return { namespace: (name) => () => createRedlockService(targets, name), stop: () => stopGroup(servers) };
+  },
+  async etcd() {
+    const { url, stop } = await startEtcd();
+    return { namespace: (name) => () => createEtcdService({ endpoints: [url] }, name), stop };
+  },
+};
+
 /** Hooks for a suite on one backend. Each test gets two instances in a namespace of its own. */
-export function useStores(start: () => Promise<Backend>) {
-  const stores = {} as { a: Store; b: Store };
-  let backend: Backend;
+export function useStores<S extends LockService>(start: () => Promise<Backend<S>>) {
+  const stores = {} as { a: S; b: S };
+  let backend: Backend<S>;
   let tests = 0;
   beforeAll(async () => (backend = await start()));
   afterAll(() => backend.stop());

@@ -51,6 +51,7 @@ export class Faults {
         renew: this.through('renew', entries.renew.bind(entries)),
       },
       locks: {
+        handsOver: locks.handsOver,
         acquire: this.through('acquire', locks.acquire.bind(locks)),
         renew: this.through('renewLock', locks.renew.bind(locks)),
         release: this.through('release', locks.release.bind(locks)),

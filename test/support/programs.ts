@@ -12,6 +12,7 @@ export interface Program {
 
 /** Every program that the tests run, besides Node.js. `npm test` installs from this table. */
 export const programs = {
+  etcd: { apt: 'etcd-server', brew: 'etcd' },
   git: { apt: 'git', brew: 'git' },
   openssl: { apt: 'openssl', brew: 'openssl' },
   postgres: { apt: 'postgresql', brew: 'postgresql', versionsIn: '/usr/lib/postgresql' },

@@ -1,40 +1,80 @@
+import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../support/clock';
-import type { Grant, LockStore } from '../lockStore';
+import { PLACE_MS } from '../lockStore';
+import type { Bid, Grant, LockStore } from '../lockStore';
 
-export class MemoryLocks implements LockStore {
-  private readonly holders = new Map<string, { token: string; untilMs: number }>();
+type Wake = (key: string) => void;
+
+interface State {
+  holder?: { token: string; untilMs: number } | undefined;
+  /** By token, in order of arrival. */
+  readonly queue: Map<string, { untilMs: number; wake: Wake }>;
+}
+
+export class MemoryLocks {
+  private readonly states = new Map<string, State>();
+  private readonly voided = new LRUCache<string, true>({ max: 1000 });
   private fence = 0;
 
-  constructor(
-    private readonly clock: Clock,
-    private readonly announce: (key: string) => void,
-  ) {}
+  constructor(private readonly clock: Clock) {}
 
-  acquire(key: string, token: string, leaseMs: number): Promise<Grant> {
+  /** One instance's view. */
+  connect(wake: Wake): LockStore {
+    return {
+      handsOver: true,
+      acquire: async (bid) => this.acquire(bid, wake),
+      renew: async (key, token, leaseMs) => this.renew(key, token, leaseMs),
+      release: async (key, token) => this.release(key, token),
+    };
+  }
+
+  private acquire({ key, token, leaseMs, waits, replaces }: Bid, wake: Wake): Grant {
+    if (this.voided.has(token)) return { granted: false, retryMs: PLACE_MS };
     const nowMs = this.clock.now();
-    const remainingMs = (this.holders.get(key)?.untilMs ?? nowMs) - nowMs;
-    if (remainingMs > 0) return Promise.resolve({ granted: false, remainingMs });
-    this.holders.set(key, { token, untilMs: nowMs + leaseMs });
+    const state: State = this.current(key) ?? { queue: new Map() };
+    this.states.set(key, state);
+    const { holder, queue } = state;
+    const [head] = queue;
+    const ahead = holder ?? (head && { token: head[0], untilMs: head[1].untilMs });
+    if (ahead && ahead.token !== token && ahead.token !== replaces) {
+      if (waits) queue.set(token, { untilMs: nowMs + PLACE_MS, wake });
+      return { granted: false, retryMs: ahead.untilMs - nowMs };
+    }
+    queue.delete(token);
+    state.holder = { token, untilMs: nowMs + leaseMs };
     // Counted from the wall clock's microseconds, so that fences still grow after a restart.
     this.fence = Math.max(this.fence + 1, Date.now() * 1000);
-    return Promise.resolve({ granted: true, fence: this.fence });
+    return { granted: true, fence: this.fence, replaced: holder !== undefined && holder.token === replaces };
   }
 
-  renew(key: string, token: string, leaseMs: number): Promise<boolean> {
-    const held = this.holds(key, token);
-    if (held) this.holders.set(key, { token, untilMs: this.clock.now() + leaseMs });
-    return Promise.resolve(held);
+  private renew(key: string, token: string, leaseMs: number): boolean {
+    const holder = this.current(key)?.holder;
+    if (holder?.token !== token) return false;
+    holder.untilMs = this.clock.now() + leaseMs;
+    return true;
   }
 
-  release(key: string, token: string): Promise<boolean> {
-    const held = this.holds(key, token);
-    if (this.holders.get(key)?.token === token) this.holders.delete(key);
-    if (held) this.announce(key);
-    return Promise.resolve(held);
+  private release(key: string, token: string): boolean {
+    const state = this.current(key);
+    const held = state?.holder?.token === token;
+    if (held) state.holder = undefined;
+    else this.voided.set(token, true);
+    state?.queue.delete(token);
+    if (state && !state.holder) {
+      const [head] = state.queue.values();
+      if (head) head.wake(key);
+      else this.states.delete(key);
+    }
+    return held;
   }
 
-  private holds(key: string, token: string): boolean {
-    const holder = this.holders.get(key);
-    return holder?.token === token && holder.untilMs > this.clock.now();
+  /** Without what has expired. */
+  private current(key: string): State | undefined {
+    const state = this.states.get(key);
+    if (!state) return undefined;
+    const nowMs = this.clock.now();
+    if (state.holder && state.holder.untilMs <= nowMs) state.holder = undefined;
+    for (const [token, { untilMs }] of state.queue) if (untilMs <= nowMs) state.queue.delete(token);
+    return state;
   }
 }

@@ -27,9 +27,7 @@ export class MemoryStore {
     this.entries = new MemoryEntries(clock, limits, (key) => {
       this.broadcast((signals) => signals.emit('landed', key));
     });
-    this.locks = new MemoryLocks(clock, (key) => {
-      this.broadcast((signals) => signals.emit('unlocked', key));
-    });
+    this.locks = new MemoryLocks(clock);
   }
 
   connect(tier: Tier = 'library'): Store {
@@ -39,7 +37,7 @@ export class MemoryStore {
     return {
       signals,
       entries: this.entries,
-      locks: this.locks,
+      locks: this.locks.connect((key) => signals.emit('unlocked', key)),
       log: {
         member,
         leaseMs: this.leaseMs,

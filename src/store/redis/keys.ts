@@ -33,11 +33,13 @@ export class Keys {
     return `${this.prefix}:handover:{${key}}`;
   }
 
-  lock(key: string): string {
-    return `${this.prefix}:lock:{${key}}`;
-  }
-
-  fence(key: string): string {
-    return `${this.prefix}:fence:{${key}}`;
+  /**
+   * The lock, its fence counter, its queue, its waiters' places, and the mark of a void token. The first character
+   * of the digest picks one of 64 slots. Locks there share a counter, which can therefore be kept for long.
+   */
+  lockKeys(key: string, token: string): string[] {
+    const group = `${this.prefix}:lock:{${key.charAt(0)}}`;
+    const lock = `${group}:${key}`;
+    return [lock, `${group}:fence`, `${lock}:queue`, `${lock}:places`, `${group}:void:${token}`];
   }
 }

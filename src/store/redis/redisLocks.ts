@@ -1,30 +1,78 @@
-import type { Grant, LockStore } from '../lockStore';
+import type { Bid, Grant, LockStore } from '../lockStore';
 import type { Connection } from './connection';
 import type { Keys } from './keys';
+import type { Replication } from './replication';
+import type { Script } from './script';
 import { acquireLockScript } from './scripts/acquireLock';
 import { releaseLockScript } from './scripts/releaseLock';
 import { renewLockScript } from './scripts/renewLock';
+import { yieldLockScript } from './scripts/yieldLock';
 
+export const LOCK_SCRIPTS = [acquireLockScript, renewLockScript, releaseLockScript, yieldLockScript];
+
+/** Locks on one Redis. With `replication`, a grant or a renewal counts only once a replica has it. */
 export class RedisLocks implements LockStore {
+  readonly handsOver = true;
+  /** Sent with every bid, for a server that has lost its counter and whose clock is behind. */
+  private highestFence = 0;
+  private readonly findsReplicas: number;
+
   constructor(
     private readonly connection: Connection,
     private readonly keys: Keys,
-  ) {}
-
-  async acquire(key: string, token: string, leaseMs: number): Promise<Grant> {
-    const keys = [this.keys.lock(key), this.keys.fence(key)];
-    const reply = (await this.connection.run(acquireLockScript, keys, [token, Math.ceil(leaseMs)])) as number;
-    return reply > 0 ? { granted: true, fence: reply } : { granted: false, remainingMs: -reply };
+    private readonly member: string,
+    private readonly replication?: Replication,
+  ) {
+    this.findsReplicas = Number(replication?.isAutomatic ?? false);
   }
 
-  async renew(key: string, token: string, leaseMs: number): Promise<boolean> {
-    return (
-      (await this.connection.run(renewLockScript, [this.keys.lock(key)], [token, Math.ceil(leaseMs)])) === 1
-    );
+  async acquire({ key, token, leaseMs, waits, ticket = 0, replaces }: Bid): Promise<Grant> {
+    const [fence, second, third] = (await this.run(acquireLockScript, key, token, [
+      Math.ceil(leaseMs),
+      Number(waits),
+      ticket,
+      replaces === undefined ? '-' : this.owner(replaces),
+      this.highestFence,
+      this.findsReplicas,
+    ])) as [number, number, number];
+    if (fence === 0) return { granted: false, retryMs: second, ticket: third };
+
+    this.highestFence = Math.max(this.highestFence, fence);
+    if (this.replication?.isNeeded(third === 1) && !(await this.replicate(key, token, leaseMs, fence))) {
+      throw new Error('Redis lost the lock before a replica had it');
+    }
+    return { granted: true, fence, replaced: second === 1 };
+  }
+
+  async renew(key: string, token: string, leaseMs: number, fence: number): Promise<boolean> {
+    this.highestFence = Math.max(this.highestFence, fence);
+    const args = [Math.ceil(leaseMs), fence, this.findsReplicas];
+    const [held, hasReplica] = (await this.run(renewLockScript, key, token, args)) as [number, number];
+    if (held === 0) return false;
+    return this.replication?.isNeeded(hasReplica === 1) ? this.replicate(key, token, leaseMs, fence) : true;
   }
 
   async release(key: string, token: string): Promise<boolean> {
-    const args = [token, this.keys.broadcast, key];
-    return (await this.connection.run(releaseLockScript, [this.keys.lock(key)], args)) === 1;
+    return (await this.run(releaseLockScript, key, token, [this.keys.inbox(''), key])) === 1;
+  }
+
+  /** Gives back one grant, and queues its token under `ticket` unless that is 0. */
+  async yield({ key, token }: Bid, fence: number, ticket: number): Promise<void> {
+    await this.run(yieldLockScript, key, token, [this.keys.inbox(''), key, fence, ticket]);
+  }
+
+  /** WAIT covers its own connection's writes only, so the lock is written again there. */
+  private async replicate(key: string, token: string, leaseMs: number, fence: number): Promise<boolean> {
+    const args = [this.owner(token), Math.ceil(leaseMs), fence, 0];
+    const reply = await this.replication?.write(renewLockScript, this.keys.lockKeys(key, token), args);
+    return (reply as [number])[0] === 1;
+  }
+
+  private run(script: Script, key: string, token: string, args: (string | number)[]): Promise<unknown> {
+    return this.connection.run(script, this.keys.lockKeys(key, token), [this.owner(token), ...args]);
+  }
+
+  private owner(token: string): string {
+    return `${this.member}/${token}`;
   }
 }

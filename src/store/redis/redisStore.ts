@@ -7,6 +7,7 @@ import { RedisEntries } from './redisEntries';
 import { RedisLocks } from './redisLocks';
 import { RedisLog } from './redisLog';
 import type { RedisTarget } from './redisTarget';
+import { Replication } from './replication';
 import { setupMistake } from './setupMistake';
 import { Subscriber } from './subscriber';
 
@@ -22,6 +23,7 @@ export function createRedisStore(
   namespace: string,
   maxNulls: number,
   tier: Tier = 'library',
+  lockReplicas?: number,
 ): Store {
   const member = newMemberId(tier);
   const keys = new Keys(namespace);
@@ -35,12 +37,13 @@ export function createRedisStore(
   const subscriber = new Subscriber(target, [keys.broadcast, keys.inbox(member)], (message) =>
     log.send(member, message),
   );
-  const parts = [forLog, forEntries, forLocks, subscriber];
+  const replication = lockReplicas === 0 ? undefined : new Replication(target, lockReplicas);
+  const parts = [forLog, forEntries, forLocks, subscriber, ...(replication ? [replication.connection] : [])];
 
   return {
     log,
     entries: new RedisEntries(forEntries, keys, maxNulls),
-    locks: new RedisLocks(forLocks, keys),
+    locks: new RedisLocks(forLocks, keys, member, replication),
     signals: subscriber.signals,
     async open() {
       const results = await Promise.allSettled(parts.map((part) => part.open()));

@@ -19,10 +19,10 @@ const MISTAKES: readonly [RegExp, string][] = [
 ];
 
 /** Tells a failure that waiting will not mend from an outage. */
-export function setupMistake(error: unknown): UsageError | undefined {
+export function setupMistake(error: unknown, option = 'redis'): UsageError | undefined {
   const message = messageOf(error);
   const fix = MISTAKES.find(([pattern]) => pattern.test(message))?.[1];
   return fix
-    ? new UsageError(`Option redis: the server cannot be used (${message.trim()}). ${fix}`)
+    ? new UsageError(`Option ${option}: the server cannot be used (${message.trim()}). ${fix}`)
     : undefined;
 }

@@ -1,17 +1,37 @@
+import { PLACE_MS } from '../../lockStore';
 import { script } from '../script';
-
-const FENCE_EXPIRY_MS = 60_000;
+import { LOCK_PRELUDE } from './lockQueue';
 
 /**
- * KEYS: lock, fence. ARGV: token, leaseMs. Replies with the fence, or minus the holder's remaining time.
- * A fence is at least the time in microseconds, so it still grows once its key has gone.
+ * ARGV: owner, leaseMs, waits, ticket or 0, the owner it replaces, the highest fence seen, whether to look for replicas.
+ * Replies {fence, replaced, hasReplica}, or {0, retryMs, ticket}.
+ * A fence is at least the time in microseconds, so it still grows once its counter has gone.
  */
-export const acquireLockScript = script(`#!lua flags=allow-oom
-if not redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2]) then
-  return -math.max(redis.call('PTTL', KEYS[1]), 1)
+export const acquireLockScript = script(`${LOCK_PRELUDE}
+if redis.call('EXISTS', void) == 1 then return {0, ${PLACE_MS}, 0} end
+local ticket = tonumber(ARGV[4])
+local replaced = holder == ARGV[5]
+local retry
+if not holder then
+  local head, headTicket, left = first()
+  if head == owner or (head and ticket > 0 and ticket < headTicket) then leave(owner) else retry = left end
+elseif holder ~= owner and not replaced then
+  retry = redis.call('PTTL', lock)
+  if retry < 0 then retry = ${PLACE_MS} end
 end
-local time = redis.call('TIME')
-local fence = math.max((tonumber(redis.call('GET', KEYS[2])) or 0) + 1, time[1] * 1000000 + time[2])
-redis.call('SET', KEYS[2], string.format('%d', fence), 'PX', ${FENCE_EXPIRY_MS})
-return fence
+
+if retry then
+  if ARGV[3] == '1' then
+    if ticket == 0 then
+      local last = redis.call('ZRANGE', queue, -1, -1, 'WITHSCORES')
+      ticket = math.max((tonumber(last[2]) or 0) + 1, micros())
+    end
+    join(ticket)
+  end
+  return {0, math.max(retry, 1), ticket}
+end
+
+local fence = raise(math.max(ARGV[6] + 1, micros()), 1)
+redis.call('SET', lock, owner .. '|' .. whole(fence), 'PX', ARGV[2])
+return {fence, replaced and 1 or 0, hasReplica(ARGV[7])}
 `);

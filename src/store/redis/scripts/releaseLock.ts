@@ -1,9 +1,20 @@
 import { script } from '../script';
+import { LOCK_PRELUDE } from './lockQueue';
 
-/** KEYS: lock. ARGV: token, channel, key. */
-export const releaseLockScript = script(`#!lua flags=allow-oom
-if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
-redis.call('DEL', KEYS[1])
-redis.call('PUBLISH', ARGV[2], 'unlocked|' .. ARGV[3])
-return 1
+const VOID_MS = 120_000;
+
+/**
+ * ARGV: owner, the prefix of inboxes, key. Replies 1 if the owner held the lock.
+ * If it did not, its bid may still be in the buffers of a connection that was dropped, and must not win later.
+ */
+export const releaseLockScript = script(`${LOCK_PRELUDE}
+local held = holder == owner
+if held then
+  redis.call('DEL', lock)
+else
+  leave(owner)
+  redis.call('SET', void, 1, 'PX', ${VOID_MS})
+end
+if held or not holder then wake(ARGV[2], ARGV[3]) end
+return held and 1 or 0
 `);

@@ -1,7 +1,10 @@
 import { script } from '../script';
+import { LOCK_PRELUDE } from './lockQueue';
 
-/** KEYS: lock. ARGV: token, leaseMs. */
-export const renewLockScript = script(`#!lua flags=allow-oom
-if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
-return redis.call('PEXPIRE', KEYS[1], ARGV[2])
+/** ARGV: owner, leaseMs, fence, whether to look for replicas. Replies {held, hasReplica}. */
+export const renewLockScript = script(`${LOCK_PRELUDE}
+if holder ~= owner then return {0, 0} end
+redis.call('SET', lock, owner, 'PX', ARGV[2])
+raise(tonumber(ARGV[3]), 0)
+return {1, hasReplica(ARGV[4])}
 `);

@@ -1,0 +1,143 @@
+import { ignore } from '../../support/promises';
+import { PLACE_MS } from '../lockStore';
+import type { Bid, Grant, LockStore } from '../lockStore';
+import type { EtcdClient } from './etcdClient';
+import { EtcdLease } from './etcdLease';
+
+/** The shortest lease that etcd grants with its default timing. */
+const WAITER_LEASE_MS = 2000;
+
+interface Range {
+  kvs?: { key: string; create_revision: string }[];
+}
+
+interface Transaction {
+  header: { revision: string };
+  succeeded?: boolean;
+  responses?: { response_range?: Range }[];
+}
+
+interface Waiter {
+  readonly token: string;
+  /** The entry just ahead. While a bid is on its way that is unknown, and deletions are noted in `gone`. */
+  behind?: string;
+  readonly gone: Set<string>;
+}
+
+const encode = (text: string): string => Buffer.from(text).toString('base64');
+
+/** Everything under a folder. The digit 0 follows the slash. */
+export function under(folder: string): { key: string; range_end: string } {
+  return { key: encode(`${folder}/`), range_end: encode(`${folder}0`) };
+}
+
+function createdAt(keys: object, revision: string): object[] {
+  return [{ ...keys, target: 'CREATE', result: 'EQUAL', create_revision: revision }];
+}
+
+/**
+ * Each bidder writes `folder/key/token`, and the oldest of those holds the lock. The fence is the revision of
+ * the write that took it. A waiter has a short lease of its own, so that a dead one holds nobody up for long.
+ */
+export class EtcdLocks implements LockStore {
+  readonly handsOver = false;
+  /** By lock. */
+  private readonly waiters = new Map<string, Waiter>();
+
+  constructor(
+    private readonly client: EtcdClient,
+    private readonly folder: string,
+    private readonly wake: (key: string) => void,
+  ) {}
+
+  async acquire(bid: Bid): Promise<Grant> {
+    const { key, token, leaseMs, waits, ticket } = bid;
+    if (ticket === undefined) {
+      await this.holdLease(token).grant(leaseMs);
+      const grant = await this.takeIf(createdAt(under(`${this.folder}/${key}`), '0'), bid);
+      if (grant.granted || !waits) return grant;
+    }
+
+    const waiter: Waiter = { token, gone: new Set() };
+    this.waiters.set(key, waiter);
+    const queue = await this.join(bid);
+    const own = this.entry(key, token);
+    const place = queue.findIndex((entry) => entry.key === own.key);
+    const revision = queue[place]?.create_revision;
+    if (place !== 0 || revision === undefined) {
+      waiter.behind = queue[place - 1]?.key ?? '';
+      const retryMs = waiter.gone.has(waiter.behind) ? 0 : PLACE_MS;
+      return { granted: false, retryMs, ticket: Number(revision ?? 0) };
+    }
+    this.waiters.delete(key);
+    await this.holdLease(token).keepOrGrant(leaseMs);
+    const grant = await this.takeIf(createdAt(own, revision), bid);
+    return grant.granted ? grant : { ...grant, ticket: Number(revision) };
+  }
+
+  async renew(key: string, token: string): Promise<boolean> {
+    // The read goes through consensus and the renewal does not: a deposed leader could still grant that.
+    if (!(await this.holdLease(token).keepAlive())) return false;
+    return (await this.client.call<Range>('kv/range', this.entry(key, token))).kvs !== undefined;
+  }
+
+  async release(key: string, token: string): Promise<boolean> {
+    if (this.waiters.get(key)?.token === token) this.waiters.delete(key);
+    const lease = this.holdLease(token);
+    const { prev_kvs: deleted } = await this.client.call<{ prev_kvs?: { lease?: string }[] }>(
+      'kv/deleterange',
+      { ...this.entry(key, token), prev_kv: true },
+    );
+    const held = deleted?.[0]?.lease === lease.id;
+    // Without its lease, a write that is still on its way fails.
+    if (held) lease.revoke().catch(ignore);
+    else await Promise.all([lease.revoke(), this.waitLease(token).revoke()]);
+    return held;
+  }
+
+  /** Wakes only the waiter that stood right behind the entry. */
+  noteDeleted(entry: string): void {
+    const key = Buffer.from(entry, 'base64').toString().split('/').at(-2) ?? '';
+    const waiter = this.waiters.get(key);
+    if (waiter?.behind === undefined) waiter?.gone.add(entry);
+    else if (waiter.behind === entry) this.wake(key);
+  }
+
+  private async join({ key, token, ticket }: Bid): Promise<NonNullable<Range['kvs']>> {
+    const lease = this.waitLease(token);
+    await (ticket === undefined ? lease.grant(WAITER_LEASE_MS) : lease.keepOrGrant(WAITER_LEASE_MS));
+    const own = this.entry(key, token);
+    const read = {
+      request_range: { ...under(`${this.folder}/${key}`), sort_target: 'CREATE', sort_order: 'ASCEND' },
+    };
+    // A plain read first, since a transaction with a write in either branch goes to disk.
+    if (ticket !== undefined) {
+      const { kvs = [] } = await this.client.call<Range>('kv/range', read.request_range);
+      if (kvs.some((entry) => entry.key === own.key)) return kvs;
+    }
+    const { responses } = await this.client.call<Transaction>('kv/txn', {
+      success: [{ request_put: { ...own, lease: lease.id } }, read],
+    });
+    return responses?.at(-1)?.response_range?.kvs ?? [];
+  }
+
+  private async takeIf(compare: object[], { key, token }: Bid): Promise<Grant> {
+    const { succeeded, header } = await this.client.call<Transaction>('kv/txn', {
+      compare,
+      success: [{ request_put: { ...this.entry(key, token), lease: this.holdLease(token).id } }],
+    });
+    return succeeded ? { granted: true, fence: Number(header.revision) } : { granted: false, retryMs: 1 };
+  }
+
+  private entry(key: string, token: string): { key: string } {
+    return { key: encode(`${this.folder}/${key}/${token}`) };
+  }
+
+  private holdLease(token: string): EtcdLease {
+    return new EtcdLease(this.client, `${this.folder} hold ${token}`);
+  }
+
+  private waitLease(token: string): EtcdLease {
+    return new EtcdLease(this.client, `${this.folder} wait ${token}`);
+  }
+}

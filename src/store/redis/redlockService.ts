@@ -1,0 +1,49 @@
+import { EventEmitter } from 'node:events';
+import { randomId } from '../../support/digest';
+import type { LockService, Signals } from '../store';
+import { Connection } from './connection';
+import type { Client } from './createClient';
+import { Keys } from './keys';
+import { QuorumLocks } from './quorumLocks';
+import { LOCK_SCRIPTS, RedisLocks } from './redisLocks';
+import type { RedisTarget } from './redisTarget';
+import { setupMistake } from './setupMistake';
+import { Subscriber } from './subscriber';
+
+/** Calls to a slow server pile up, and one that is sent again after NOSCRIPT would lose its place among them. */
+function loadScripts(client: Client): Promise<unknown> {
+  return Promise.all(LOCK_SCRIPTS.map(({ lua }) => client.script('LOAD', lua)));
+}
+
+export function createRedlockService(targets: readonly RedisTarget[], namespace: string): LockService {
+  const member = randomId();
+  const keys = new Keys(namespace);
+  const inbox = keys.inbox(member);
+  const signals = new EventEmitter<Signals>();
+  const servers = targets.map((target) => {
+    const connection = new Connection(target, loadScripts);
+    const subscriber = new Subscriber(target, [inbox], (message) =>
+      connection.call((client) => client.publish(inbox, message)),
+    );
+    subscriber.signals.on('unlocked', (key) => signals.emit('unlocked', key));
+    return { parts: [connection, subscriber], locks: new RedisLocks(connection, keys, member) };
+  });
+  const parts = servers.flatMap((server) => server.parts);
+
+  return {
+    signals,
+    locks: new QuorumLocks(servers.map(({ locks }) => locks)),
+    async open() {
+      const opened = await Promise.allSettled(parts.map((part) => part.open()));
+      // A renewal of nothing finds a missing permission, or an old server.
+      const trials = await Promise.allSettled(servers.map(({ locks }) => locks.renew('trial', member, 1, 0)));
+      for (const result of [...opened, ...trials]) {
+        const mistake = result.status === 'rejected' && setupMistake(result.reason, 'locks.redlock');
+        if (mistake) throw mistake;
+      }
+    },
+    close() {
+      for (const part of parts) part.close();
+    },
+  };
+}

@@ -1,0 +1,63 @@
+import { PLACE_MS } from '../../lockStore';
+
+/** A counter outlasts any backward step of a clock that is shorter than this. */
+const FENCE_EXPIRY_MS = 30 * 86_400_000;
+
+/**
+ * The start of every lock script. KEYS: lock, fence, queue, places, void. ARGV[1]: the owner, `member/token`.
+ * The queue orders owners by ticket, and places holds when each was last heard of.
+ */
+export const LOCK_PRELUDE = `#!lua flags=allow-oom
+local lock, counter, queue, places, void = unpack(KEYS)
+local owner = ARGV[1]
+local value = redis.call('GET', lock)
+local holder = value and string.match(value, '^[^|]*')
+
+local function whole(number) return string.format('%d', number) end
+
+local function micros()
+  local time = redis.call('TIME')
+  return time[1] * 1000000 + time[2]
+end
+
+local function leave(waiter)
+  redis.call('ZREM', queue, waiter)
+  redis.call('HDEL', places, waiter)
+end
+
+local function join(ticket)
+  redis.call('ZADD', queue, whole(ticket), owner)
+  redis.call('HSET', places, owner, whole(micros() / 1000))
+  redis.call('PEXPIRE', queue, ${2 * PLACE_MS})
+  redis.call('PEXPIRE', places, ${2 * PLACE_MS})
+end
+
+-- The first waiter that is alive, its ticket, and how long its place lasts.
+local function first()
+  while true do
+    local head = redis.call('ZRANGE', queue, 0, 0, 'WITHSCORES')
+    if not head[1] then return nil end
+    -- By distance, so that a clock that steps back keeps no dead waiter alive.
+    local age = math.abs(micros() / 1000 - (tonumber(redis.call('HGET', places, head[1])) or 0))
+    if age < ${PLACE_MS} then return head[1], tonumber(head[2]), ${PLACE_MS} - age end
+    leave(head[1])
+  end
+end
+
+local function wake(inboxes, key)
+  local head = first()
+  if head and head ~= owner then
+    redis.call('PUBLISH', inboxes .. string.match(head, '^[^/]*'), 'unlocked|' .. key)
+  end
+end
+
+local function raise(least, step)
+  local fence = math.max((tonumber(redis.call('GET', counter)) or 0) + step, least)
+  redis.call('SET', counter, whole(fence), 'PX', ${FENCE_EXPIRY_MS})
+  return fence
+end
+
+local function hasReplica(asked)
+  return asked == '1' and string.find(redis.call('INFO', 'replication'), 'state=online', 1, true) and 1 or 0
+end
+`;

@@ -1,0 +1,14 @@
+import { script } from '../script';
+import { LOCK_PRELUDE } from './lockQueue';
+
+/**
+ * Gives back a grant that made no majority. ARGV: owner, the prefix of inboxes, key, fence, ticket or 0.
+ * It names the grant by its fence, so that it cannot undo a later attempt of the same owner.
+ */
+export const yieldLockScript = script(`${LOCK_PRELUDE}
+if value ~= owner .. '|' .. ARGV[4] then return 0 end
+redis.call('DEL', lock)
+if ARGV[5] ~= '0' then join(tonumber(ARGV[5])) end
+wake(ARGV[2], ARGV[3])
+return 1
+`);

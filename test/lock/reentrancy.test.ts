@@ -1,0 +1,147 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { settle } from '../support/fakeClock';
+import { gate } from '../support/gate';
+import { startBreakwater, startInstance } from '../support/instance';
+import { isPending } from '../support/simulation';
+import { codeOf, hold, twoInstances } from './support';
+
+const NOW = { wait: 0 };
+
+function section() {
+  const events: string[] = [];
+  const enter = async () => {
+    events.push('in');
+    await settle();
+    return events.push('out');
+  };
+  return { events, enter };
+}
+
+test('a nested call shares the grant, and the lock lasts until the outer one ends', async () => {
+  const { a, b } = await twoInstances();
+  const { withLock } = a.breakwater;
+  await withLock('k', async (outer) => {
+    await settle();
+    expect(await withLock('other', () => withLock('k', ({ fence }) => fence, NOW))).toBe(outer.fence);
+    // Another instance in this process is on the same call chain, and still holds nothing.
+    expect(await codeOf(b.breakwater.withLock('k', () => 1, NOW))).toBe('LOCK_TIMEOUT');
+  });
+  expect(a.faults.count('acquire')).toBe(2);
+});
+
+test('nested calls that run side by side take turns', async () => {
+  const { withLock } = (await twoInstances()).a.breakwater;
+  const { events, enter } = section();
+  await withLock('k', () => Promise.all([withLock('k', () => withLock('k', enter)), withLock('k', enter)]));
+  expect(events).toEqual(['in', 'out', 'in', 'out']);
+});
+
+test('work that outlives its hold waits like anyone else', async () => {
+  const { a } = await twoInstances();
+  const later = gate();
+  let stray!: Promise<unknown>;
+  await a.breakwater.withLock('k', () => {
+    stray = later.pass().then(() => a.breakwater.withLock('k', () => 'entered', NOW));
+  });
+  const next = await hold(a);
+  later.open();
+  expect(await codeOf(stray)).toBe('LOCK_TIMEOUT');
+  await next.end();
+});
+
+test('a nested call that is not awaited keeps the lock until it ends', async () => {
+  const { a, b } = await twoInstances();
+  const work = gate();
+  await a.breakwater.withLock('k', () => void a.breakwater.withLock('k', () => work.pass()));
+  const next = b.breakwater.withLock('k', () => 1);
+  expect(await isPending(next)).toBe(true);
+  work.open();
+  expect(await next).toBe(1);
+});
+
+test('keys on one stripe exclude each other, and never block their own call', async () => {
+  const { a, b } = await twoInstances({ stripes: 1 });
+  const { withLock } = a.breakwater;
+  expect(await withLock(['x', 'y'], () => withLock('z', () => 1, NOW), NOW)).toBe(1);
+  const held = await hold(a, 'x');
+  expect(await codeOf(b.breakwater.withLock('y', () => 1, NOW))).toBe('LOCK_TIMEOUT');
+  await held.end();
+});
+
+test('stripes are taken in one order, whatever the order of the names', async () => {
+  const { a, b } = await twoInstances({ stripes: 3 });
+  const calls = Array.from({ length: 30 }, (_, i) =>
+    [a, b][i % 2].breakwater.withLock([`a${i}`, `b${i}`], settle),
+  );
+  await Promise.all(calls);
+  const keys = a.faults.calls.filter(({ name }) => name === 'acquire').map(({ args }) => args[0].key);
+  expect(new Set(keys).size).toBe(3);
+});
+
+test('call chains are followed only while work runs, and never with reentrant: false', async () => {
+  const [run, disable] = (['run', 'disable'] as const).map((name) =>
+    jest.spyOn(AsyncLocalStorage.prototype, name),
+  );
+  try {
+    const off = (await twoInstances({ reentrant: false })).a.breakwater;
+    expect(await codeOf(off.withLock('k', () => off.withLock('k', () => 1, NOW)))).toBe('LOCK_TIMEOUT');
+    const { a } = await twoInstances();
+    await a.name();
+    expect(run).not.toHaveBeenCalled();
+    const [x, y] = [await hold(a, 'x'), await hold(a, 'y')];
+    await x.end();
+    expect(disable).not.toHaveBeenCalled();
+    await y.end();
+    expect(disable).toHaveBeenCalledTimes(1);
+  } finally {
+    jest.restoreAllMocks();
+  }
+});
+
+describe('@locked', () => {
+  const sdl = 'type Query { take(ids: [ID]): Int @locked(key: "stock:{args.ids}") }';
+
+  test('two aliases exclude each other, also inside a call that holds their key', async () => {
+    const { events, enter } = section();
+    const { data, breakwater } = await startInstance(sdl, { Query: { take: enter } });
+    const query = '{ a: take(ids: [1, 2]) b: take(ids: [2, 1]) }';
+    await data(query);
+    await breakwater.withLock(['stock:1', 'stock:2'], () => data(query));
+    expect(events.join(' ')).toBe('in out in out in out in out');
+  });
+
+  test.each(['take', 'take(ids: null)', 'take(ids: [1, null])', 'take(ids: [])'])(
+    '%s has no key',
+    async (field) => {
+      const take = jest.fn();
+      const { run } = await startInstance(sdl, { Query: { take } });
+      expect((await run(`{ ${field} }`)).errors[0].message).toMatch(
+        /Query.take has no value for its lock's key/,
+      );
+      expect(take).not.toHaveBeenCalled();
+    },
+  );
+});
+
+test.each<[unknown, RegExp]>([
+  [[], /1 to 1000 keys, but got 0/],
+  [Array.from({ length: 1001 }, (_, i) => `k${i}`), /but got 1001/],
+  [['a', undefined], /key\[1\]: must be a string/],
+])('withLock refuses bad keys (%#)', async (keys, message) => {
+  const { breakwater } = await startBreakwater();
+  await expect(breakwater.withLock(keys as string[], () => 1)).rejects.toThrow(message);
+});
+
+const servers = (...paths: string[]) => paths.map((path) => `redis://127.0.0.1:${path}`);
+test.each<[object, RegExp]>([
+  [{ redlock: servers('1', '2') }, /three or more/],
+  [{ redlock: servers('1/0', '1/1', '2') }, /one server twice/],
+  [{ redlock: [...servers('1', '2'), 7] }, /redlock\[2\]: must be a URL/],
+  [{ redlock: servers('1', '2', '3'), replicas: 1 }, /only one of/],
+  [{ etcd: { endpoints: [] } }, /one or more URLs/],
+  [{ etcd: { endpoints: ['127.0.0.1:1'] } }, /endpoints\[0\]: must be a URL/],
+  [{ etcd: { endpoints: ['http://127.0.0.1:1'], tls: {} } }, /must be https/],
+  [{ stripes: 8, reentrant: false }, /its own stripe/],
+])('the locks option refuses %j', (locks, message) =>
+  expect(startBreakwater({ locks })).rejects.toThrow(message),
+);
