@@ -31,10 +31,10 @@ export class Builder {
   constructor(private readonly parts: BuilderParts) {}
 
   /** Resolves to undefined if the value cannot be shared. */
-  async build(read: Read, loaded: Loaded, loadMs: number): Promise<Built | undefined> {
+  async build(read: Read, id: string, loaded: Loaded, loadMs: number): Promise<Built | undefined> {
     if (!loaded.describe) return undefined;
     try {
-      return await this.entryOf(read, loaded.value, loaded.describe, loadMs);
+      return await this.entryOf(read, id, loaded.value, loaded.describe, loadMs);
     } catch (error) {
       const reason =
         error instanceof Unstorable
@@ -47,6 +47,7 @@ export class Builder {
 
   private async entryOf(
     { policy, visit: { stamp } }: Read,
+    id: string,
     original: unknown,
     describe: NonNullable<Loaded['describe']>,
     loadMs: number,
@@ -66,12 +67,14 @@ export class Builder {
     if (stamp.local) lifetime = endingAt(Math.min(lifetime.freshUntilMs, stamp.atMs + outageTtlMs));
 
     const entry: Entry = {
+      id,
       value: frozen,
       isNull,
       tags,
       variant: description.variant,
       epoch: stamp.epoch,
       seq: stamp.seq,
+      builtAtMs: nowMs,
       refreshAtMs: lifetime.refreshAtMs,
       freshUntilMs: lifetime.freshUntilMs,
       expiresAtMs: lifetime.expiresAtMs,

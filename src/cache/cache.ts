@@ -1,12 +1,16 @@
+import type { EventEmitter } from 'node:events';
 import type { Position } from '../store/logStore';
 import type { Clock } from '../support/clock';
-import { BreakwaterError, isClientError } from '../support/errors';
+import { BreakwaterError, codeOf, isClientError } from '../support/errors';
 import type { Entry } from './entry';
+import { READ_KINDS } from './events';
+import type { CacheEvents, Reason, ReadKind } from './events';
 import type { Fetcher } from './fetcher';
 import type { Flight, Flights, Outcome } from './flights';
 import type { Judge } from './judge';
 import type { L1 } from './l1';
 import { isServable } from './lifetime';
+import type { Detour, Monitor } from './monitor';
 import type { Read } from './read';
 import type { Thawer } from './thaw';
 
@@ -28,9 +32,22 @@ function variantKey(read: Read, key: string, { variant }: Entry): string | undef
   return own === variant?.digest ? undefined : `${key} ${own as string}`;
 }
 
+const JOINED = { instance: READ_KINDS.l1Joined, fleet: READ_KINDS.l2Joined };
+const NO_DETOUR: Detour = { tookMs: 0, reason: undefined };
+
 /** Answers reads: from L1, from a load that is under way, or by leading one. */
 export class Cache {
-  constructor(private readonly parts: CacheParts) {}
+  readonly monitor: Monitor;
+  readonly events: EventEmitter<CacheEvents>;
+
+  constructor(private readonly parts: CacheParts) {
+    this.monitor = parts.judge.monitor;
+    this.events = this.monitor.events;
+  }
+
+  get l1Bytes(): number {
+    return this.parts.l1.bytes;
+  }
 
   /** Returns the value itself on an L1 hit, and otherwise a promise. */
   read(read: Read): unknown {
@@ -41,14 +58,23 @@ export class Cache {
   private lookUp(read: Read, key: string): unknown {
     const nowMs = this.parts.clock.now();
     const entry = read.policy.stored ? this.parts.l1.get(key, nowMs) : undefined;
-    if (!entry || !isServable(entry, read.policy, nowMs)) return this.miss(read, key);
-    return this.serve(read, key, entry, nowMs);
+    if (!entry || !isServable(entry, read.policy, nowMs)) return this.miss(read, key, nowMs);
+    const kind = nowMs < entry.freshUntilMs ? READ_KINDS.l1Hit : READ_KINDS.l1Stale;
+    return this.serve(read, key, entry, nowMs, kind, NO_DETOUR);
   }
 
-  private serve(read: Read, key: string, entry: Entry, nowMs: number): unknown {
+  private serve(
+    read: Read,
+    key: string,
+    entry: Entry,
+    nowMs: number,
+    kind: ReadKind,
+    detour: Detour,
+  ): unknown {
     const otherKey = variantKey(read, key, entry);
     if (otherKey !== undefined) return this.lookUp(read, otherKey);
-    read.trail?.add(entry);
+    read.trail?.add(entry, read.policy.field);
+    this.monitor.answered(read, kind, entry, detour);
     if (nowMs >= entry.refreshAtMs) this.refresh(read, key, entry, nowMs);
     return this.parts.thawer.thaw(entry.value);
   }
@@ -57,27 +83,38 @@ export class Cache {
     const { flights, fetcher } = this.parts;
     entry.refreshAtMs = nowMs + REFRESH_RETRY_MS;
     if (flights.find(key, read)) return;
-    void flights.lead(key, read, () => fetcher.fetch(read, key, nowMs + read.policy.waitMs, true));
+    void flights.lead(key, read, () => fetcher.fetch(read, key, nowMs + read.policy.waitMs, 'refresh'));
   }
 
-  private async miss(read: Read, key: string): Promise<unknown> {
-    const { clock } = this.parts;
+  private async miss(read: Read, key: string, beganMs: number): Promise<unknown> {
+    const { clock, judge, l1 } = this.parts;
     // Only what is hot already is recorded, which also keeps one-off queries out of memory.
     read.trail?.spoil();
+    const own: Reason = read.policy.stored
+      ? judge.reasonAgainst(l1.last(key), beganMs)
+      : { kind: 'unstored' };
     const outcome = await this.obtain(read, key);
+    if (outcome.kind === 'built') await outcome.written;
+    const nowMs = clock.now();
+    const detour = { tookMs: nowMs - beganMs, reason: outcome.reason ?? own };
     switch (outcome.kind) {
-      case 'found':
-        return this.serve(read, key, outcome.entry, clock.now());
+      case 'found': {
+        const { entry, by } = outcome;
+        if (by) return this.serve(read, key, entry, nowMs, JOINED[by], detour);
+        const kind = nowMs < entry.freshUntilMs ? READ_KINDS.l2Hit : READ_KINDS.l2Stale;
+        return this.serve(read, key, entry, nowMs, kind, { ...detour, reason: undefined });
+      }
       case 'built':
-        await outcome.written;
+        this.monitor.answered(read, READ_KINDS.miss, outcome.entry, detour);
         return outcome.value;
       case 'unshared':
+        this.monitor.ended(read, READ_KINDS.miss, key, detour, outcome);
         return outcome.value;
       case 'failed':
-        return this.recover(read, key, outcome.error);
+        return this.recover(read, key, outcome, detour);
       case 'late': {
         const message = `${read.policy.field} was still being loaded after ${read.policy.waitMs / 1000} s.`;
-        return this.recover(read, key, new BreakwaterError('ORIGIN_OVERLOADED', message));
+        return this.recover(read, key, { error: new BreakwaterError('ORIGIN_OVERLOADED', message) }, detour);
       }
     }
   }
@@ -88,7 +125,7 @@ export class Cache {
     const deadlineMs = clock.now() + read.policy.waitMs;
     for (let refusals = 0; refusals < 2;) {
       const flight = flights.find(key, read);
-      if (!flight) return flights.lead(key, read, () => fetcher.fetch(read, key, deadlineMs, false));
+      if (!flight) return flights.lead(key, read, () => fetcher.fetch(read, key, deadlineMs, 'miss'));
 
       const outcome = await flights.join(flight, read, deadlineMs);
       const share = this.shareOf(outcome, flight, read);
@@ -111,20 +148,45 @@ export class Cache {
       (!judge.isTooOld(flight.stamp, read) && judge.mayShare(stamp, tags, read));
 
     if (outcome.kind === 'failed')
-      return !isClientError(outcome.error) && isFresh(flight.stamp) ? outcome : undefined;
+      return !isClientError(outcome.error) && isFresh(flight.stamp)
+        ? { ...outcome, by: 'instance' }
+        : undefined;
     if (outcome.kind !== 'found' && outcome.kind !== 'built') return undefined;
     const { entry } = outcome;
     if (!isFresh(entry, () => entry.tags)) return undefined;
+    if (outcome.kind === 'found') return outcome;
     // What was only just built needs no refresh, even if it has no lifetime.
-    return outcome.kind === 'found' ? outcome : { kind: 'found', entry: { ...entry, refreshAtMs: Infinity } };
+    return {
+      kind: 'found',
+      entry: { ...entry, refreshAtMs: Infinity },
+      by: 'instance',
+      reason: outcome.reason,
+    };
   }
 
-  private recover(read: Read, key: string, error: unknown): unknown {
+  private recover(
+    read: Read,
+    key: string,
+    failure: { error: unknown; by?: 'instance' },
+    detour: Detour,
+  ): unknown {
     const { clock, l1, thawer } = this.parts;
+    const { error, by } = failure;
     const nowMs = clock.now();
     const entry = isClientError(error) ? undefined : l1.get(key, nowMs);
-    if (!entry || nowMs >= entry.freshUntilMs + read.policy.staleIfErrorMs) throw error;
+    if (!entry || nowMs >= entry.freshUntilMs + read.policy.staleIfErrorMs) {
+      const kind = by ? JOINED[by] : READ_KINDS.miss;
+      this.monitor.ended(
+        read,
+        codeOf(error) === 'ORIGIN_OVERLOADED' ? READ_KINDS.overloaded : kind,
+        key,
+        detour,
+      );
+      throw error;
+    }
     const otherKey = variantKey(read, key, entry);
-    return otherKey === undefined ? thawer.thaw(entry.value) : this.recover(read, otherKey, error);
+    if (otherKey !== undefined) return this.recover(read, otherKey, failure, detour);
+    this.monitor.answered(read, READ_KINDS.l1Stale, entry, detour);
+    return thawer.thaw(entry.value);
   }
 }

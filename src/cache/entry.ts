@@ -3,6 +3,8 @@ import type { Frozen } from './frozen';
 import type { Variant } from './read';
 
 export interface Entry {
+  /** The digest of its key, under which L2 has it. */
+  readonly id: string;
   readonly value: Frozen;
   readonly isNull: boolean;
   readonly tags: readonly string[];
@@ -10,6 +12,7 @@ export interface Entry {
   readonly epoch: string;
   /** Moves up each time the entry is found valid, so that its tags are not checked twice. */
   seq: number;
+  readonly builtAtMs: number;
   /** From here a read sets off a rebuild in the background. */
   refreshAtMs: number;
   readonly freshUntilMs: number;
@@ -28,6 +31,7 @@ type Body = [
   seq: number,
   staleMs: number,
   refreshMs: number,
+  lifeMs: number,
   isNull: boolean,
   variant: Variant | null,
   tags: readonly string[],
@@ -36,8 +40,8 @@ type Body = [
 
 /** The checksum covers the key too, so a value that is damaged, foreign or misplaced is a miss. */
 export function encodeEntry(storeKey: string, entry: Entry, valueJson: string): string {
-  const { epoch, seq, expiresAtMs, freshUntilMs, refreshAtMs, isNull, variant, tags } = entry;
-  const times = [Math.round(expiresAtMs - freshUntilMs), Math.round(expiresAtMs - refreshAtMs)];
+  const { epoch, seq, expiresAtMs, freshUntilMs, refreshAtMs, builtAtMs, isNull, variant, tags } = entry;
+  const times = [freshUntilMs, refreshAtMs, builtAtMs].map((atMs) => Math.round(expiresAtMs - atMs));
   const body = `${JSON.stringify([epoch, seq, ...times, isNull, variant, tags]).slice(0, -1)},${valueJson}]`;
   return FORMAT + digest(storeKey + body) + body;
 }
@@ -45,14 +49,16 @@ export function encodeEntry(storeKey: string, entry: Entry, valueJson: string): 
 export function decodeEntry(storeKey: string, text: string, expiresAtMs: number): Entry | undefined {
   const body = text.slice(BODY_AT);
   if (!text.startsWith(FORMAT + digest(storeKey + body))) return undefined;
-  const [epoch, seq, staleMs, refreshMs, isNull, variant, tags, value] = JSON.parse(body) as Body;
+  const [epoch, seq, staleMs, refreshMs, lifeMs, isNull, variant, tags, value] = JSON.parse(body) as Body;
   return {
+    id: storeKey,
     value,
     isNull,
     tags,
     variant: variant ?? undefined,
     epoch,
     seq,
+    builtAtMs: expiresAtMs - lifeMs,
     refreshAtMs: expiresAtMs - refreshMs,
     freshUntilMs: expiresAtMs - staleMs,
     expiresAtMs,

@@ -6,6 +6,7 @@ import type { Wakeups } from '../support/wakeups';
 import type { Builder, Built } from './builder';
 import { decodeEntry, encodeEntry } from './entry';
 import type { Entry } from './entry';
+import type { LoadCause, Reason } from './events';
 import { patienceMs } from './flights';
 import type { Outcome } from './flights';
 import type { Judge } from './judge';
@@ -33,18 +34,18 @@ interface Job {
   readonly read: Read;
   readonly key: string;
   readonly storeKey: string;
-  /** A background rebuild has no use for an entry that is itself due for one. */
-  readonly refreshing: boolean;
+  readonly cause: LoadCause;
+  reason: Reason | undefined;
 }
 
-/** What the leader of a flight does: look in L2, claim the rebuild, load, and store. Nothing here rejects. */
+/** What the leader of a flight does: look in L2, claim the rebuild, load, and store. No fetch rejects. */
 export class Fetcher {
   private readonly nextToken = idSequence();
 
   constructor(private readonly parts: FetcherParts) {}
 
-  async fetch(read: Read, key: string, deadlineMs: number, refreshing: boolean): Promise<Outcome> {
-    const job = { read, key, storeKey: digest(key), refreshing };
+  async fetch(read: Read, key: string, deadlineMs: number, cause: LoadCause): Promise<Outcome> {
+    const job: Job = { read, key, storeKey: digest(key), cause, reason: undefined };
     if (!this.usesL2(read)) return this.rebuild(job, '');
     const askedMs = this.parts.clock.now();
     const entry = this.adopt(job, await this.parts.l2.read(job.storeKey, read.visit), askedMs);
@@ -54,7 +55,14 @@ export class Fetcher {
 
   /** Loads whatever others are doing. */
   fetchAlone(read: Read, key: string): Promise<Outcome> {
-    return this.rebuild({ read, key, storeKey: digest(key), refreshing: false }, '');
+    return this.rebuild({ read, key, storeKey: digest(key), cause: 'miss', reason: undefined }, '');
+  }
+
+  /** Asks the origin, within its limits, and stores nothing. It rejects as the origin does. */
+  load(read: Read, cause: LoadCause): Promise<Loaded> {
+    const { clock, judge, origin } = this.parts;
+    const { policy, visit } = read;
+    return origin.load({ policy, visit, load: () => judge.monitor.load(read, cause, clock) } as Read);
   }
 
   private async claimOrWait(job: Job, deadlineMs: number): Promise<Outcome> {
@@ -81,13 +89,19 @@ export class Fetcher {
           }
           void this.write(job, undefined, token);
         }
-        if (entry) return { kind: 'found', entry };
+        const by = awaited === '' ? undefined : 'fleet';
+        if (entry) return { kind: 'found', entry, by, reason: job.reason };
 
         if (reply.kind === 'handed') {
           // It was not stored, or has gone already, so it serves those who waited and nobody later.
           const handed = decodeEntry(storeKey, reply.text, askedMs);
           if (handed && judge.mayShare(handed, () => handed.tags, read)) {
-            return { kind: 'found', entry: { ...handed, refreshAtMs: Infinity } };
+            return {
+              kind: 'found',
+              entry: { ...handed, refreshAtMs: Infinity },
+              by: 'fleet',
+              reason: job.reason,
+            };
           }
           awaited = '';
           continue;
@@ -104,35 +118,38 @@ export class Fetcher {
   }
 
   /** Takes a valid entry of L2 into L1, and returns it if it answers the job. */
-  private adopt(
-    { read, key, storeKey, refreshing }: Job,
-    stored: Stored | undefined,
-    askedMs: number,
-  ): Entry | undefined {
+  private adopt(job: Job, stored: Stored | undefined, askedMs: number): Entry | undefined {
+    const { read, key, storeKey, cause } = job;
     const { clock, judge, l1 } = this.parts;
     const entry = stored && decodeEntry(storeKey, stored.text, askedMs + stored.remainingMs);
-    if (!entry || !judge.isValid(entry)) return undefined;
+    if (!entry) return undefined;
     const nowMs = clock.now();
-    if (refreshing && nowMs >= entry.refreshAtMs) return undefined;
+    const isValid = judge.isValid(entry);
+    const answers = isValid && isServable(entry, read.policy, nowMs);
+    if (!answers) job.reason = judge.reasonAgainst(entry, nowMs);
+    if (!isValid) return undefined;
+    // A background rebuild has no use for an entry that is itself due for one.
+    if (cause !== 'miss' && nowMs >= entry.refreshAtMs) return undefined;
     if (entry.freshUntilMs > (l1.get(key, nowMs)?.freshUntilMs ?? -Infinity)) l1.set(key, entry);
-    return isServable(entry, read.policy, nowMs) ? entry : undefined;
+    return answers ? entry : undefined;
   }
 
   private async rebuild(job: Job, token: string): Promise<Outcome> {
-    const { clock, builder, origin } = this.parts;
+    const { clock, builder } = this.parts;
+    const { reason } = job;
     const beganMs = clock.now();
     let loaded: Loaded;
     try {
-      loaded = await origin.load(job.read);
+      loaded = await this.load(job.read, job.cause);
     } catch (error) {
       void this.write(job, undefined, token);
-      return { kind: 'failed', error };
+      return { kind: 'failed', error, reason };
     }
-    const built = await builder.build(job.read, loaded, clock.now() - beganMs);
+    const built = await builder.build(job.read, job.storeKey, loaded, clock.now() - beganMs);
     const written = this.write(job, built, token);
     return built
-      ? { kind: 'built', entry: built.entry, value: built.value, written }
-      : { kind: 'unshared', value: loaded.value };
+      ? { kind: 'built', entry: built.entry, value: built.value, written, reason }
+      : { kind: 'unshared', value: loaded.value, reason };
   }
 
   /** Stores the entry unless it was invalidated while it loaded, and releases the claim. */

@@ -2,11 +2,13 @@ import type { Stamp } from '../invalidation/visit';
 import { MAX_DISPLACEMENTS } from '../store/entryStore';
 import type { Clock } from '../support/clock';
 import type { Entry } from './entry';
+import type { Reason } from './events';
 import type { Judge } from './judge';
 import type { CachePolicy, Read } from './read';
 
-export type Outcome =
-  | { readonly kind: 'found'; readonly entry: Entry }
+type Ending =
+  /** `by` is whose load it waited for. Without it, the entry lay in L2. */
+  | { readonly kind: 'found'; readonly entry: Entry; readonly by?: 'instance' | 'fleet' | undefined }
   /** `value` is the loader's own copy. `written` ends when L2 has it. */
   | {
       readonly kind: 'built';
@@ -15,8 +17,11 @@ export type Outcome =
       readonly written: Promise<unknown> | undefined;
     }
   | { readonly kind: 'unshared'; readonly value: unknown }
-  | { readonly kind: 'failed'; readonly error: unknown }
+  | { readonly kind: 'failed'; readonly error: unknown; readonly by?: 'instance' }
   | { readonly kind: 'late' };
+
+/** `reason` is what was wrong with L2's entry, if it had one. */
+export type Outcome = Ending & { readonly reason?: Reason | undefined };
 
 export interface Flight {
   readonly stamp: Stamp;

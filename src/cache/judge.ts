@@ -2,10 +2,14 @@ import type { InvalidationLog } from '../invalidation/log';
 import type { Stamp } from '../invalidation/visit';
 import type { Position } from '../store/logStore';
 import type { Entry } from './entry';
+import type { Reason } from './events';
+import { Monitor } from './monitor';
 import type { Read } from './read';
 
 /** The rules of freshness, the same for L1, L2 and a shared load. */
 export class Judge {
+  readonly monitor = new Monitor();
+
   constructor(
     private readonly log: InvalidationLog,
     readonly outageTtlMs: number,
@@ -17,6 +21,16 @@ export class Judge {
     if (!marks.allows(entry, entry.tags)) return false;
     if (entry.seq < marks.seq) entry.seq = marks.seq;
     return true;
+  }
+
+  /** Why an entry cannot be served. */
+  reasonAgainst(entry: Entry | undefined, nowMs: number): Reason {
+    const { marks } = this.log;
+    if (!entry) return { kind: 'absent' };
+    if (entry.epoch !== marks.epoch) return { kind: 'epoch' };
+    if (nowMs >= entry.expiresAtMs || marks.allows(entry, entry.tags)) return { kind: 'expired' };
+    const tag = marks.firedSince(entry.seq, entry.tags);
+    return tag === undefined ? { kind: 'forgotten' } : { kind: 'invalidated', tag };
   }
 
   /**

@@ -30,8 +30,13 @@ export class L1 {
 
   /** An entry that is valid and not past its last use. */
   get(key: string, nowMs: number): Entry | undefined {
-    const entry = this.values.get(key) ?? this.nulls.get(key);
+    const entry = this.last(key);
     return entry && nowMs < entry.expiresAtMs && this.judge.isValid(entry) ? entry : undefined;
+  }
+
+  /** The last entry under the key, whatever has become of it. */
+  last(key: string): Entry | undefined {
+    return this.values.get(key) ?? this.nulls.get(key);
   }
 
   set(key: string, entry: Entry): void {

@@ -44,6 +44,12 @@ export interface Read {
   readonly visit: Visit;
   /** Set while a response is being recorded. */
   readonly trail?: Trail | undefined;
+  /** For explanations: `PUBLIC`, `VIEWER` or `PRIVATE`. */
+  readonly scope?: string | undefined;
+  /** For explanations: where its value goes in the response. */
+  path?(): readonly (string | number)[];
+  /** For explanations and findings: one of its tags, with the viewer taken out if the tag names it. */
+  conceal?(tag: string): string;
   load(): MaybePromise<Loaded>;
   /** Tags that the result is known to carry, so that nobody waits for a load already invalidated. */
   expectedTags(): readonly string[];

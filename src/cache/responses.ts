@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Visit } from '../invalidation/visit';
 import type { Clock } from '../support/clock';
+import { READ_KINDS } from './events';
 import type { Judge } from './judge';
 import type { Trail } from './trail';
 
@@ -10,6 +11,7 @@ export interface Response<Payload> {
   readonly epoch: string;
   seq: number;
   readonly untilMs: number;
+  readonly first: NonNullable<Trail['first']>;
 }
 
 const OVERHEAD_BYTES = 300;
@@ -26,9 +28,23 @@ export class Responses<Payload> {
     this.responses = new LRUCache({ maxSize: maxBytes });
   }
 
+  /** A response that is returned counts as one read. */
   get(key: string, visit: Visit): Response<Payload> | undefined {
     const response = visit.ready ? undefined : this.responses.get(key);
-    return response && this.isUsable(response) ? response : undefined;
+    if (!response || !this.isUsable(response)) return undefined;
+    const { field, id, isNull } = response.first;
+    this.judge.monitor.events.emit('read', {
+      field,
+      kind: READ_KINDS.responseHit,
+      id,
+      isNull,
+      failed: false,
+      reason: undefined,
+      entry: undefined,
+      tookMs: 0,
+      place: { visit },
+    });
+    return response;
   }
 
   /** `make` is called only if the response can be kept. `bytes` is its size on the heap. */
@@ -37,11 +53,11 @@ export class Responses<Payload> {
     trail: Trail,
     make: () => { payload: Payload; bytes: number },
   ): Response<Payload> | undefined {
-    if (trail.spoiled || trail.epoch === undefined) return undefined;
+    if (trail.spoiled || trail.epoch === undefined || !trail.first) return undefined;
     const terms = { epoch: trail.epoch, seq: trail.seq, untilMs: trail.untilMs, tags: [...trail.tags] };
     if (!this.isUsable(terms)) return undefined;
     const { payload, bytes } = make();
-    const response = { payload, ...terms };
+    const response = { payload, first: trail.first, ...terms };
     const size = terms.tags.reduce(
       (sum, tag) => sum + tag.length + 24,
       bytes + 2 * key.length + OVERHEAD_BYTES,
@@ -50,7 +66,7 @@ export class Responses<Payload> {
     return response;
   }
 
-  private isUsable(response: Omit<Response<Payload>, 'payload'>): boolean {
+  private isUsable(response: Omit<Response<Payload>, 'payload' | 'first'>): boolean {
     return this.clock.now() < response.untilMs && this.judge.isValid(response);
   }
 }

@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import type { PendingDelete } from '../store/logStore';
 import { every } from '../support/clock';
 import type { Cancel, Clock } from '../support/clock';
@@ -19,8 +20,30 @@ export interface Intent {
   abandon(): void;
 }
 
+/** A first delete by this instance, told when its writer may go on. The fleet's are the log's `applied`. */
+export interface FiredEvent {
+  /** `Mutation.field`, or what else fired them. Never text from a request. */
+  readonly source: string;
+  readonly tags: readonly string[];
+  /** How long the writer waited for Redis and the fleet. */
+  readonly waitedMs: number;
+  /** False if the tags are only queued. */
+  readonly delivered: boolean;
+}
+
+/** What this instance has yet to finish. */
+export interface Backlog {
+  /** Tags that have not reached Redis. */
+  readonly queued: number;
+  /** Writes under way. */
+  readonly writes: number;
+  /** Second deletes that are not yet due. */
+  readonly delayed: number;
+}
+
 /** Deletes once a write returns and again after a delay, and sees to it that a crash loses neither. */
 export class DoubleDelete {
+  readonly events = new EventEmitter<{ fired: [FiredEvent] }>();
   private readonly nextId = idSequence();
   private readonly intents = new Set<PendingDelete>();
   private readonly timers = new Map<PendingDelete, Cancel>();
@@ -38,8 +61,12 @@ export class DoubleDelete {
     });
   }
 
+  get backlog(): Backlog {
+    return { queued: this.log.outbox.queuedTags, writes: this.intents.size, delayed: this.timers.size };
+  }
+
   /** Records what a write may touch, to be deleted if this instance dies before the write ends. */
-  async intend(tags: Iterable<string>, delayMs: number): Promise<Intent> {
+  async intend(tags: Iterable<string>, delayMs: number, source = 'mutation'): Promise<Intent> {
     const intent = { id: this.nextId(), tags: firedTags(tags), repeatMs: delayMs };
     this.intents.add(intent);
     this.log.outbox.schedule(intent, INTENT_DUE_MS);
@@ -54,17 +81,20 @@ export class DoubleDelete {
       commit: (fired) => {
         // In one tick, so that one exchange swaps the intent for the delete.
         abandon();
-        return this.invalidate(fired, delayMs);
+        return this.invalidate(fired, delayMs, source);
       },
     };
   }
 
   /** Resolves to false if the invalidation is only queued. */
-  invalidate(tags: Iterable<string>, delayMs: number): Promise<boolean> {
+  async invalidate(tags: Iterable<string>, delayMs: number, source = 'invalidate'): Promise<boolean> {
     const fired = firedTags(tags);
     if (delayMs > 0 && fired.length > 0)
       this.deleteAgain({ id: this.nextId(), tags: fired, repeatMs: 0 }, delayMs);
-    return this.log.invalidate(fired);
+    const beganMs = this.clock.now();
+    const delivered = await this.log.invalidate(fired);
+    this.events.emit('fired', { source, tags: fired, waitedMs: this.clock.now() - beganMs, delivered });
+    return delivered;
   }
 
   /** Second deletes stay in the store, where any instance runs them. */

@@ -41,6 +41,7 @@ export class InvalidationLog {
   marks: Marks;
   private shared = new Marks('');
   private leaseEndsMs = -Infinity;
+  private caughtUpMs: number;
   private readonly roster: Roster;
   private next: Deferred<Receipt> | undefined;
   private current: Promise<Receipt> | undefined;
@@ -57,6 +58,7 @@ export class InvalidationLog {
     private readonly waitsForFleet: boolean,
   ) {
     this.marks = this.shared;
+    this.caughtUpMs = clock.now();
     this.roster = new Roster(clock, store.log.leaseMs);
     store.signals.on('record', (epoch, record) => {
       this.receive(epoch, record);
@@ -68,6 +70,16 @@ export class InvalidationLog {
 
   get inOutage(): boolean {
     return this.marks !== this.shared;
+  }
+
+  /** How long ago this instance last knew that it had applied every record. Heartbeats keep it under 250. */
+  get lagMs(): number {
+    return this.clock.now() - this.caughtUpMs;
+  }
+
+  /** The ids of the other instances. */
+  get members(): string[] {
+    return this.roster.members;
   }
 
   /** Loads the log, so that a new instance starts warm. */
@@ -248,6 +260,7 @@ export class InvalidationLog {
   }
 
   private renewLease(sentMs: number): void {
+    this.caughtUpMs = sentMs;
     this.leaseEndsMs = sentMs + this.store.log.leaseMs * TRUSTED_SHARE;
     if (!this.inOutage || this.closed) return;
     this.marks = this.shared;

@@ -60,6 +60,16 @@ export class Marks implements Position {
     return last;
   }
 
+  /** Of the tags that reach these, the one fired first after `since`. A list's tag gives way to an entity's. */
+  firedSince(since: number, tags: readonly string[]): string | undefined {
+    const ids = this.lastAnyType > since ? tags.flatMap((tag) => idOfTag(tag) ?? []) : [];
+    const fired = [...tags, ...ids.map((id) => entityTag(ANY_TYPE, id)), EVERYTHING].filter(
+      (tag) => this.markOf(tag) > since,
+    );
+    const rank = (tag: string): number => 2 * this.markOf(tag) + (idOfTag(tag) === undefined ? 1 : 0);
+    return fired.sort((a, b) => rank(a) - rank(b))[0];
+  }
+
   private markOf(tag: string): number {
     return this.recent.get(tag) ?? this.older.get(tag) ?? 0;
   }

@@ -13,6 +13,10 @@ export class Outbox {
   private settled: PendingDelete[] = [];
   private scheduled = new Map<string, Batch['schedule'][number]>();
 
+  get queuedTags(): number {
+    return this.tags?.size ?? 0;
+  }
+
   append(tags: readonly string[], awaited: boolean): void {
     this.tags ??= new Set();
     for (const tag of tags) this.tags.add(tag);

@@ -1,0 +1,59 @@
+import { EventEmitter } from 'node:events';
+import type { Clock } from '../support/clock';
+import { digest } from '../support/digest';
+import type { Entry } from './entry';
+import { READ_KINDS } from './events';
+import type { CacheEvents, LoadCause, Place, ReadEvent, ReadKind } from './events';
+import type { Loaded, Read } from './read';
+
+/** How a read got on that memory could not answer. */
+export type Detour = Pick<ReadEvent, 'tookMs' | 'reason'>;
+
+/** Tells listeners what the cache does. */
+export class Monitor {
+  readonly events = new EventEmitter<CacheEvents>();
+
+  answered(read: Read, kind: ReadKind, entry: Entry, { tookMs, reason }: Detour): void {
+    const { field } = read.policy;
+    const { id, isNull } = entry;
+    this.events.emit('read', { field, kind, id, isNull, failed: false, reason, entry, tookMs, place: read });
+  }
+
+  /** A read that ended with no entry. Without `result`, it failed. */
+  ended(read: Read, kind: ReadKind, key: string, detour: Detour, result?: { value: unknown }): void {
+    const isNull = result !== undefined && (result.value === null || result.value === undefined);
+    this.tell(read.policy.field, kind, digest(key), read, { ...detour, isNull, failed: !result });
+  }
+
+  /** For a front: a call of a cached field that has no key, and so goes past the cache. */
+  bypassed(field: string, place: Place): void {
+    this.tell(field, READ_KINDS.bypass, '', place, { reason: { kind: 'unkeyed' } });
+  }
+
+  /** For a front: a Bloom filter has answered for `id`. */
+  refused(field: string, id: string, place: Place): void {
+    this.tell(field, READ_KINDS.absent, digest(`${field} ${id}`), place, { isNull: true });
+  }
+
+  async load(read: Read, cause: LoadCause, clock: Clock): Promise<Loaded> {
+    const beganMs = clock.now();
+    let failed = true;
+    try {
+      const loaded = await read.load();
+      failed = false;
+      return loaded;
+    } finally {
+      this.events.emit('load', { field: read.policy.field, cause, tookMs: clock.now() - beganMs, failed });
+    }
+  }
+
+  private tell(
+    field: string,
+    kind: ReadKind,
+    id: string,
+    place: Place,
+    { isNull = false, failed = false, reason, tookMs = 0 }: Partial<ReadEvent>,
+  ): void {
+    this.events.emit('read', { field, kind, id, isNull, failed, reason, entry: undefined, tookMs, place });
+  }
+}

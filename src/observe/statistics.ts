@@ -1,0 +1,86 @@
+import { READ_KINDS } from '../cache/events';
+import type { LoadCause, ReadOutcome, Reason, Verdict } from '../cache/events';
+import type { Engine } from '../engine/engine';
+import { Timings } from './statisticsTimings';
+
+const KINDS = Object.values(READ_KINDS);
+
+/** Field names come from the schema, but a gateway's schema changes while it runs. */
+const MAX_NAMES = 2000;
+const OTHER = '(other)';
+
+/** What one field has done since the instance started. */
+export class FieldStatistics {
+  /** By the `index` of a kind in `READ_KINDS`. */
+  readonly reads: number[] = KINDS.map(() => 0);
+  /** Reads that gave null, and those of them that went to the origin for it. */
+  nulls = 0;
+  nullMisses = 0;
+  /** Only of reads whose outcome is `miss`. */
+  readonly missReasons: Partial<Record<Reason['kind'], number>> = {};
+  readonly loads: Record<LoadCause, number> = { miss: 0, refresh: 0, reload: 0, shadow: 0 };
+  failedLoads = 0;
+  readonly originTime = new Timings();
+  readonly shadowChecks: Record<Verdict, number> = { same: 0, different: 0, inconclusive: 0 };
+
+  /** At all levels together. */
+  count(outcome: ReadOutcome): number {
+    return KINDS.reduce(
+      (sum, kind) => sum + (kind.outcome === outcome ? (this.reads[kind.index] ?? 0) : 0),
+      0,
+    );
+  }
+}
+
+/** What one mutation, or other source of invalidations, has fired from this instance. */
+export class SourceStatistics {
+  tags = 0;
+  /** Invalidations that were only queued when their writer went on. */
+  undelivered = 0;
+  /** Its `count` is the number of invalidations. */
+  readonly wait = new Timings();
+}
+
+function rowOf<Row>(rows: Map<string, Row>, name: string, Made: new () => Row): Row {
+  const known = rows.get(name);
+  if (known) return known;
+  if (rows.size >= MAX_NAMES && name !== OTHER) return rowOf(rows, OTHER, Made);
+  const row = new Made();
+  rows.set(name, row);
+  return row;
+}
+
+/**
+ * One instance's cumulative counters, as plain numbers. Levels are read where they live: `engine.log.lagMs`,
+ * `engine.deletes.backlog`, `engine.cache.l1Bytes` and `engine.origin.breakers`.
+ */
+export class Statistics {
+  readonly fields = new Map<string, FieldStatistics>();
+  readonly sources = new Map<string, SourceStatistics>();
+
+  constructor({ cache, deletes }: Engine) {
+    cache.events.on('read', ({ field, kind, isNull, reason }) => {
+      const row = rowOf(this.fields, field, FieldStatistics);
+      (row.reads[kind.index] as number)++;
+      if (isNull) row.nulls++;
+      if (kind !== READ_KINDS.miss || !reason) return;
+      if (isNull) row.nullMisses++;
+      row.missReasons[reason.kind] = (row.missReasons[reason.kind] ?? 0) + 1;
+    });
+    cache.events.on('load', ({ field, cause, tookMs, failed }) => {
+      const row = rowOf(this.fields, field, FieldStatistics);
+      row.loads[cause]++;
+      if (failed) row.failedLoads++;
+      row.originTime.add(tookMs);
+    });
+    cache.events.on('shadow', ({ field, verdict }) => {
+      rowOf(this.fields, field, FieldStatistics).shadowChecks[verdict]++;
+    });
+    deletes.events.on('fired', ({ source, tags, waitedMs, delivered }) => {
+      const row = rowOf(this.sources, source, SourceStatistics);
+      row.tags += tags.length;
+      if (!delivered) row.undelivered++;
+      row.wait.add(waitedMs);
+    });
+  }
+}
