@@ -6,6 +6,8 @@ import type { Stamp, Visit } from '../../invalidation/visit';
 /** A server's way to answer a root field of one operation without executing its selection. */
 export interface Shortcut {
   readonly operation: unknown;
+  /** The `variableValues` of the first execution to reach a root field, which is the server's own. */
+  execution?: object;
   resolveRoot(info: GraphQLResolveInfo, resolve: () => unknown): unknown;
   /** Where a field's reads are noted, while its root field's result is being recorded. */
   trailOf(info: GraphQLResolveInfo): Trail | undefined;
@@ -34,6 +36,7 @@ export class Requests {
     if (known) return known;
     const earlier = this.stampOf(context);
     if (!earlier && info.path.prev) return undefined;
+    this.shortcutOf(context, info);
     const visit = this.log.visit(earlier);
     this.visits.set(info.variableValues, visit);
     return visit;
@@ -54,10 +57,11 @@ export class Requests {
     Reflect.set(context, this.shortcutKey, shortcut);
   }
 
-  /** An execution that a resolver starts may have the same context, but has another operation. */
+  /** An execution that a resolver starts may have the same context, and even the same operation. */
   shortcutOf(context: unknown, info: GraphQLResolveInfo): Shortcut | undefined {
     const shortcut = (context as Record<symbol, Shortcut | undefined> | null | undefined)?.[this.shortcutKey];
-    return shortcut?.operation === info.operation ? shortcut : undefined;
+    if (shortcut?.operation !== info.operation) return undefined;
+    return (shortcut.execution ??= info.variableValues) === info.variableValues ? shortcut : undefined;
   }
 
   notePending(context: unknown): void {
