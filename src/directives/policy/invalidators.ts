@@ -1,9 +1,16 @@
-import { ANY_TYPE } from '../../invalidation/tags';
+import { ANY_TYPE, EVERYTHING } from '../../invalidation/tags';
 import type { FieldPlan, Plan } from './plan';
 import { firedTypes } from './writeRule';
 
+/** A mutation, and the types whose tags it can fire. */
+export interface Writer {
+  readonly coordinate: string;
+  readonly fired: readonly string[];
+  readonly flushes: boolean;
+}
+
 /** The types whose tags a cached field's entries carry, as far as the schema tells. */
-function carriedTypes({ graph }: Plan, { parent, field, named, cached }: FieldPlan): Set<string> {
+export function carriedTypes({ graph }: Plan, { parent, field, named, cached }: FieldPlan): Set<string> {
   const { entities, wrappers } = graph.declared(field.type);
   return new Set([
     ...[...entities, ...wrappers, ...(graph.isRoot(parent) ? [] : [parent])].map(({ name }) => name),
@@ -12,29 +19,32 @@ function carriedTypes({ graph }: Plan, { parent, field, named, cached }: FieldPl
   ]);
 }
 
+export function writerOf({ coordinate, write, named }: FieldPlan): Writer | undefined {
+  return (
+    write && {
+      coordinate,
+      fired: [...firedTypes(write, named), ...write.presumed],
+      flushes: write.always.includes(EVERYTHING),
+    }
+  );
+}
+
+/** The coordinates of the writers that can invalidate entries with tags of those types. */
+export function writersReaching(carried: ReadonlySet<string>, writers: readonly Writer[]): string[] {
+  const matches = (type: string): boolean =>
+    carried.has(type) || carried.has('*') || (type === '*' && carried.size > 0);
+  return writers
+    .filter(({ fired, flushes }) => flushes || fired.some(matches))
+    .map(({ coordinate }) => coordinate);
+}
+
 /** For each stored field, the mutations that can invalidate it. */
 export function invalidators(plan: Plan): Map<string, string[]> {
   const fields = [...plan.fields.values()];
-  const writers = fields.flatMap(({ coordinate, write, named }) =>
-    write
-      ? [
-          {
-            coordinate,
-            fired: [...firedTypes(write, named), ...write.presumed],
-            flushes: write.always.includes('*'),
-          },
-        ]
-      : [],
-  );
+  const writers = fields.flatMap((field) => writerOf(field) ?? []);
   return new Map(
     fields
       .filter(({ cached }) => cached?.policy.stored)
-      .map((field) => {
-        const carried = carriedTypes(plan, field);
-        const matches = (type: string): boolean =>
-          carried.has(type) || carried.has('*') || (type === '*' && carried.size > 0);
-        const reaching = writers.filter(({ fired, flushes }) => flushes || fired.some(matches));
-        return [field.coordinate, reaching.map(({ coordinate }) => coordinate)];
-      }),
+      .map((field) => [field.coordinate, writersReaching(carriedTypes(plan, field), writers)]),
   );
 }

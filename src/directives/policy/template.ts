@@ -110,6 +110,7 @@ function readerOf(path: string, source: Source, steps: readonly string[], site: 
 /** A text with `{paths}`, checked against the schema. The constructor throws a `UsageError` for a mistake. */
 export class Template {
   readonly sources = new Set<Source>();
+  readonly paths: { readonly source: Source; readonly steps: readonly string[] }[] = [];
   private readonly literals: string[];
   private readonly readers: Reader[];
 
@@ -131,6 +132,7 @@ export class Template {
         const source = allowed.find((name) => name === first);
         if (!source) throw new UsageError(`{${path}} must start with one of: ${allowed.join(', ')}`);
         this.sources.add(source);
+        this.paths.push({ source, steps });
         return readerOf(path, source, steps, site);
       });
   }

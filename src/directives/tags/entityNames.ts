@@ -16,12 +16,19 @@ function singularsOf(text: string): string[] {
 export class EntityNames {
   private readonly byWords = new Map<string, readonly GraphQLObjectType[]>();
 
-  constructor(graph: TypeGraph, counts = (type: GraphQLObjectType): boolean => graph.isEntity(type)) {
+  constructor(graph: TypeGraph, counts?: (type: GraphQLObjectType) => boolean) {
+    this.learn(graph, counts);
+  }
+
+  /** Adds the names that are not yet known, such as those of another subgraph. */
+  learn(graph: TypeGraph, counts = (type: GraphQLObjectType): boolean => graph.isEntity(type)): void {
+    const known = new Set(this.byWords.keys());
     for (const type of Object.values(graph.schema.getTypeMap())) {
       const entities = graph.objectTypesOf(type).filter(counts);
       // `nodeId` may name anything, which says no more than any other ID.
       if (entities.length > 0 && type.name !== 'Node' && !type.name.startsWith('_')) {
-        this.byWords.set(wordsOf(type.name).join(''), entities);
+        const words = wordsOf(type.name).join('');
+        if (!known.has(words)) this.byWords.set(words, entities);
       }
     }
   }

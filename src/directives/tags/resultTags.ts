@@ -19,6 +19,10 @@ export interface Holdings {
   readonly embedded: Set<string>;
 }
 
+/** On an object that was fetched with a selection: the values of each link that was selected, by field. */
+export const SELECTED_LINKS = Symbol('selected links');
+export type SelectedLinks = ReadonlyMap<string, readonly unknown[]>;
+
 /** A tag per key. `undefined` stands for a key whose value cannot be seen. */
 export function identityTags(
   graph: TypeGraph,
@@ -100,6 +104,15 @@ class Walk implements Holdings {
   private links(value: Record<string, unknown>, type: GraphQLObjectType, inEntity: boolean): void {
     const links = this.graph.linksOf(type);
     if (links.length === 0) return;
+    const selected = (value as { [SELECTED_LINKS]?: SelectedLinks })[SELECTED_LINKS];
+    if (selected) {
+      for (const field of links) {
+        const parts = selected.get(field.name);
+        for (const part of parts ?? []) this.value(part, field.type, inEntity);
+        if (!parts && !inEntity) this.hidden(field.type, false);
+      }
+      return;
+    }
     // A resolver may take its entities from a preloaded row that the value keeps under another name.
     const fields = type.getFields();
     const keyNames = this.graph.linkedKeyNames(type);

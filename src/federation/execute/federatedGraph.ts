@@ -1,0 +1,60 @@
+import { normalizedExecutor } from '@graphql-tools/executor';
+import { getStitchedSchemaFromSupergraphSdl } from '@graphql-tools/federation';
+import { isAsyncIterable, mapAsyncIterator } from '@graphql-tools/utils';
+import type { Executor } from '@graphql-tools/utils';
+import { getOperationAST, OperationTypeNode } from 'graphql';
+import type { DocumentNode, ExecutionResult, GraphQLSchema } from 'graphql';
+import { Execution } from '../fetch/execution';
+import type { Subgraph } from '../fetch/subgraph';
+import type { Graph, Operation } from '../graph';
+import { PlantedErrors } from './plantedErrors';
+import { subgraphExecutor } from './subgraphExecutor';
+import type { Context } from './subgraphExecutor';
+
+/** Subgraphs that are joined by @graphql-tools/federation, which plans the fetches and merges their answers. */
+export class FederatedGraph implements Graph {
+  readonly schema: GraphQLSchema;
+
+  constructor(supergraph: DocumentNode, subgraphs: readonly Subgraph[]) {
+    const executors = new Map(subgraphs.map((subgraph) => [subgraph.id, subgraphExecutor(subgraph)]));
+    this.schema = getStitchedSchemaFromSupergraphSdl({
+      supergraphSdl: supergraph,
+      batch: false,
+      // Its memory of entities would outlive a mutation or an event, and knows nothing of their @requires inputs.
+      batchDelegateOptions: { cache: false },
+      onSubschemaConfig: (config) => {
+        config.executor = executors.get(config.name) as Executor;
+      },
+    });
+  }
+
+  execute(operation: Operation): Promise<ExecutionResult> {
+    return this.subscribe(operation) as Promise<ExecutionResult>;
+  }
+
+  async subscribe({
+    document,
+    operationName,
+    variables,
+    caller,
+  }: Operation): Promise<AsyncIterable<ExecutionResult> | ExecutionResult> {
+    const isQuery = getOperationAST(document, operationName)?.operation === OperationTypeNode.QUERY;
+    const execution = new Execution(caller, isQuery);
+    if (!isQuery) execution.spoil();
+    const errors = new PlantedErrors();
+    const contextValue: Context = { execution, errors };
+    const result = await normalizedExecutor({
+      schema: this.schema,
+      document,
+      operationName,
+      variableValues: variables,
+      contextValue,
+    });
+    const finish = (one: ExecutionResult): ExecutionResult => {
+      const restored = errors.restore(one);
+      if (restored.errors) execution.spoil();
+      return restored;
+    };
+    return isAsyncIterable(result) ? mapAsyncIterator(result, finish) : finish(result);
+  }
+}

@@ -1,0 +1,60 @@
+import { digest } from '../../support/digest';
+import type { Caller, HeaderValues } from '../graph';
+
+const CREDENTIALS = ['authorization', 'cookie'];
+
+function digestOf(headers: HeaderValues): string {
+  const entries = Object.entries(headers).sort(([a], [b]) => (a < b ? -1 : 1));
+  return entries.length === 0 ? '' : digest(JSON.stringify(entries));
+}
+
+function withoutCredentials(headers: HeaderValues): HeaderValues {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !CREDENTIALS.includes(name)));
+}
+
+/** What a caller's fetches are sent with and keyed by. The two go together: a subgraph varies only on what it is sent. */
+export class Credentials {
+  private ownKey: string | undefined;
+  private publicKey: string | undefined;
+  private knownViewer: string | null | undefined;
+
+  constructor(private readonly caller: Caller) {}
+
+  /** Null for an anonymous caller. */
+  get viewer(): string | null {
+    if (this.knownViewer !== undefined) return this.knownViewer;
+    const values = CREDENTIALS.map((name) => this.caller.keyedHeaders[name] ?? '');
+    return (this.knownViewer = values.some(Boolean) ? digest(JSON.stringify(values)) : null);
+  }
+
+  key(isPublic: boolean): string {
+    const { keyedHeaders } = this.caller;
+    return isPublic
+      ? (this.publicKey ??= digestOf(withoutCredentials(keyedHeaders)))
+      : (this.ownKey ??= digestOf(keyedHeaders));
+  }
+
+  headers(isPublic: boolean): HeaderValues {
+    const headers = { ...this.caller.passedHeaders, ...this.caller.keyedHeaders };
+    return isPublic ? withoutCredentials(headers) : headers;
+  }
+}
+
+/** One execution of a client's operation. */
+export class Execution {
+  readonly credentials: Credentials;
+
+  /** `readsCache` is false for the fetches that complete the result of a mutation or a subscription. */
+  constructor(
+    readonly caller: Caller,
+    readonly readsCache: boolean,
+  ) {
+    this.credentials = new Credentials(caller);
+  }
+
+  /** The response holds something that is in no entry, or that is not for everybody. */
+  spoil(): void {
+    this.caller.trail?.spoil();
+    this.caller.isPublic = false;
+  }
+}

@@ -1,0 +1,60 @@
+import DataLoader from 'dataloader';
+import { digest } from '../../support/digest';
+import { chain, gather } from '../../support/promises';
+import type { MaybePromise } from '../../support/promises';
+import { failedAnswer } from './answer';
+import type { Answer } from './answer';
+import type { Execution } from './execution';
+import type { Item } from './part';
+import { PartRead } from './partRead';
+import { send } from './send';
+import type { Subgraph } from './subgraph';
+
+/** A longer one is kept as its digest. A shorter one is cheaper to look up than to hash. */
+const MAX_PLAIN_LENGTH = 400;
+
+/**
+ * Items go out together when they are in one group. PUBLIC ones go without credentials. Uncached ones go at once and
+ * beside the misses, so that they wait for no lookup and their Set-Cookie or no-store costs no other part its entry.
+ */
+function groupOf({ part }: Item, isRead: boolean): unknown {
+  if (part.isLookup || part.locked.length > 0 || part.writers.length > 0) return part;
+  return `${isRead} ${part.scope === 'PUBLIC'}`;
+}
+
+/** Answers the items of one fetch, from the cache where it may. It never rejects. */
+export function fetchItems(
+  subgraph: Subgraph,
+  execution: Execution,
+  items: readonly Item[],
+): MaybePromise<Answer[]> {
+  const { caller, credentials } = execution;
+  const loaders = new Map<unknown, DataLoader<Item, Answer>>();
+  const ask = (item: Item, isRead = true): Promise<Answer> => {
+    const group = groupOf(item, isRead);
+    const loader =
+      loaders.get(group) ?? new DataLoader((batch) => send(subgraph, execution, batch), { cache: false });
+    loaders.set(group, loader);
+    return loader.load(item);
+  };
+
+  const answers = items.map((item) => {
+    const { policy, scope, id } = item.part;
+    if (!policy || !execution.readsCache || (scope === 'PRIVATE' && credentials.viewer === null)) {
+      execution.spoil();
+      return ask(item, false).catch(failedAnswer);
+    }
+    if (scope !== 'PUBLIC') caller.isPublic = false;
+    const entity = item.representation ? JSON.stringify(item.representation) : '';
+    const key = `${id}\n${credentials.key(scope === 'PUBLIC')}\n${entity.length > MAX_PLAIN_LENGTH ? digest(entity) : entity}`;
+    return new PartRead(subgraph, execution, item, policy, key, ask).answer();
+  });
+
+  return chain(gather(answers), (settled) => {
+    for (const { errors, restriction, setCookie } of settled) {
+      if (errors.length > 0 || restriction !== undefined) execution.spoil();
+      for (const cookie of setCookie) if (!caller.setCookie.includes(cookie)) caller.setCookie.push(cookie);
+    }
+    return settled;
+  });
+}

@@ -1,0 +1,44 @@
+import type { FieldNode } from 'graphql';
+import { selectionFor, TYPENAME } from './selection';
+import type { Picked, Values } from './selection';
+
+export type Path = readonly (string | number)[];
+
+/** The canonical answer for a field, as its caller asked for it. */
+export function reshape(picked: Picked, value: unknown): unknown {
+  if (value === null || value === undefined) return null;
+  if (!picked.children) return value;
+  if (Array.isArray(value)) return value.map((item) => reshape(picked, item));
+  const { type, fields } = selectionFor(picked, value as Values);
+  const shaped = Object.create(null) as Record<string, unknown>;
+  for (const inner of fields) {
+    if (inner.key === undefined) continue;
+    shaped[inner.key] =
+      inner.field.name === TYPENAME ? type.name : reshape(inner, (value as Values)[inner.alias]);
+  }
+  return shaped;
+}
+
+export interface Place {
+  readonly path: Path;
+  readonly nodes: readonly FieldNode[];
+}
+
+/** Where the caller sees an error that has this path below the canonical field: once per alias, or nowhere. */
+export function placesOf(picked: Picked, value: unknown, [step, ...rest]: Path, path: Path = []): Place[] {
+  const here = [{ path, nodes: picked.nodes }];
+  if (step === undefined) return here;
+  const next = (value as Values | null | undefined)?.[step];
+  if (typeof step === 'number') return placesOf(picked, next, rest, [...path, step]);
+  if (!picked.children) return here;
+
+  // Below a null, the type is no longer to be seen.
+  const isNull = value === null || value === undefined;
+  const selections = isNull ? [...picked.children.values()] : [selectionFor(picked, value as Values)];
+  const matches = selections.flatMap(({ fields }) => fields.filter(({ alias }) => alias === step));
+  const places = matches.flatMap((inner) =>
+    inner.key === undefined ? [] : placesOf(inner, next, rest, [...path, inner.key]),
+  );
+  if (isNull) return places.length > 0 ? places.slice(0, 1) : here;
+  return matches.length > 0 ? places : here;
+}

@@ -1,0 +1,68 @@
+import { getNamedType, isAbstractType, isObjectType } from 'graphql';
+import type { FieldNode, GraphQLArgument, GraphQLObjectType, GraphQLSchema, GraphQLType } from 'graphql';
+import type { FieldPlan } from '../../directives/policy/plan';
+import type { Field } from '../../directives/schema/typeGraph';
+
+export type Values = Readonly<Record<string, unknown>>;
+
+/** A directive of the caller's that is passed on. */
+export interface Use {
+  readonly name: string;
+  readonly inputs: readonly GraphQLArgument[];
+  readonly args: Values;
+}
+
+/** A field of a fetch, with its fragments, variables and conditions resolved. */
+export interface Picked {
+  /** What the caller calls it. Undefined for a field that is fetched only for its tags. */
+  readonly key: string | undefined;
+  /** What the subgraph's answer calls it. `Canonical` sets it. */
+  alias: string;
+  readonly parent: GraphQLObjectType;
+  readonly field: Field;
+  readonly plan: FieldPlan | undefined;
+  readonly args: Values;
+  readonly directives: readonly Use[];
+  readonly nodes: readonly FieldNode[];
+  /** Undefined for a leaf. */
+  readonly children: Children | undefined;
+}
+
+export interface Selection {
+  readonly type: GraphQLObjectType;
+  readonly fields: Picked[];
+}
+
+/** A selection for each type that a field can return. One that a fragment gives many fields is shared by them. */
+export type Children = ReadonlyMap<string, Selection>;
+
+export const TYPENAME = '__typename';
+
+export function possibleTypes(
+  schema: GraphQLSchema,
+  type: GraphQLType,
+): readonly GraphQLObjectType[] | undefined {
+  const named = getNamedType(type);
+  if (isAbstractType(named)) return schema.getPossibleTypes(named);
+  return isObjectType(named) ? [named] : undefined;
+}
+
+/** The selection that applies to an object of the answer. */
+export function selectionFor({ field, children }: Picked, value: Values): Selection {
+  const named = getNamedType(field.type);
+  const selection = children?.get(value[TYPENAME] as string) ?? children?.get(named.name);
+  if (selection) return selection;
+  throw new Error(`The origin gave ${field.name} a type that is no ${named.name} in the gateway's schema.`);
+}
+
+/** The field and all those below it, each once. */
+export function everyField(top: Picked): Picked[] {
+  const fields = [top];
+  const seen = new Set<Children>();
+  for (const { children } of fields) {
+    if (!children || seen.has(children)) continue;
+    seen.add(children);
+    for (const selection of children.values()) for (const field of selection.fields) fields.push(field);
+  }
+  return fields;
+}

@@ -1,0 +1,81 @@
+import type { GraphQLObjectType, GraphQLResolveInfo } from 'graphql';
+import type { FieldPlan } from '../../directives/policy/plan';
+import type { Call } from '../../directives/policy/template';
+import { firedTypes } from '../../directives/policy/writeRule';
+import { directivesOn } from '../../directives/schema/directivesOn';
+import { Inspector } from '../../directives/schema/inspector';
+import type { Field } from '../../directives/schema/typeGraph';
+import { ArgumentTags } from '../../directives/tags/argumentTags';
+import { EntityNames } from '../../directives/tags/entityNames';
+import { EntryTags } from '../../directives/tags/entryTags';
+import { identityTags } from '../../directives/tags/resultTags';
+import type { Picked } from '../selection/selection';
+import type { SubgraphPlan } from '../sources/readSource';
+
+/** The library's rules on tags, for the fields and types of one subgraph. The schema bounds the maps. */
+export class TagRules {
+  readonly inspector: Inspector;
+  private readonly names: EntityNames;
+  private readonly arguments = new Map<Field, ArgumentTags>();
+  private readonly entries = new Map<object, EntryTags>();
+
+  constructor(
+    private readonly own: SubgraphPlan,
+    all: readonly SubgraphPlan[],
+  ) {
+    const { graph } = own.plan;
+    // The schema has no resolvers, so nothing reads the context or the info.
+    this.inspector = new Inspector(graph.schema, undefined, {} as GraphQLResolveInfo);
+    this.names = new EntityNames(graph);
+    for (const { plan } of all) this.names.learn(plan.graph);
+  }
+
+  call(args: unknown, parent: unknown, viewer: string | null): Call {
+    return { args, parent, inspector: this.inspector, viewer: () => viewer };
+  }
+
+  /** What a field's arguments name among the entities of all subgraphs: `productId`, where this one has no Product. */
+  namedAnywhere(field: Field): ArgumentTags {
+    let named = this.arguments.get(field);
+    named ??= new ArgumentTags(this.own.plan.graph, this.names, field, this.names.mentionedIn(field.name));
+    this.arguments.set(field, named);
+    return named;
+  }
+
+  /** Whether it is a mutation from which nothing can be inferred. */
+  isSilent({ field, write, named }: FieldPlan): boolean {
+    return (
+      !!write && firedTypes(write, named).length === 0 && directivesOn(field, 'invalidates').length === 0
+    );
+  }
+
+  ofField({ parent, field, plan }: Picked): EntryTags {
+    const { graph } = this.own.plan;
+    const named = (call: Call): string[] => this.namedAnywhere(field).of(call.args);
+    return this.remember(
+      field,
+      () => new EntryTags({ graph, parent, type: field.type, templates: plan?.cached?.tags, named }),
+    );
+  }
+
+  /** For a lookup by key. The call's parent is the representation. */
+  ofType(type: GraphQLObjectType): EntryTags {
+    const { graph, types } = this.own.plan;
+    // With no resolvers, nothing is awaited.
+    const named = (call: Call): string[] =>
+      (identityTags(graph, call.inspector, type, call.parent) as (string | undefined)[]).filter(
+        (tag) => tag !== undefined,
+      );
+    const parent = graph.schema.getQueryType() ?? type;
+    return this.remember(
+      type,
+      () => new EntryTags({ graph, parent, type, templates: types.get(type.name)?.tags, named }),
+    );
+  }
+
+  private remember(owner: object, create: () => EntryTags): EntryTags {
+    const tags = this.entries.get(owner) ?? create();
+    this.entries.set(owner, tags);
+    return tags;
+  }
+}
