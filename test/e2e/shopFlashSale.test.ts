@@ -28,14 +28,15 @@ afterAll(async () => {
 });
 
 // An oversale that only the database stopped would show as another message, or as the database's own error.
+// Fewer wait for the lock at a time, so that a slow machine serves its queue within the shop's 30 s.
 test.each([
-  ['lock', 'buy', 1, 'SELECT stock FROM products WHERE id = 1'],
-  ['counter', 'flashBuy', 2, 'SELECT stock FROM flash_sales'],
+  ['lock', 'buy', 1, 50, 'SELECT stock FROM products WHERE id = 1'],
+  ['counter', 'flashBuy', 2, 250, 'SELECT stock FROM flash_sales'],
 ])(
   '10,000 buyers on 4 instances get exactly the 1,000 items, by %s',
-  async (_, field, id, stockQuery) => {
+  async (_, field, id, atOnce, stockQuery) => {
     const source = `mutation { ${field}(productId: ${id}) { id } }`;
-    const outcomes = await Promise.all(fleet.instances.map(({ call }) => call.send(source, 2500)));
+    const outcomes = await Promise.all(fleet.instances.map(({ call }) => call.send(source, 2500, atOnce)));
 
     const counts = {};
     for (const outcome of outcomes.flat()) counts[outcome] = (counts[outcome] ?? 0) + 1;

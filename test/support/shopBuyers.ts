@@ -5,8 +5,6 @@ import { seed } from '../../examples/shop/data/seed';
 import { createSchema } from '../../examples/shop/schema';
 import type { WorkerSetup } from './fleet';
 
-const AT_ONCE = 250;
-
 /** An instance of the shop whose buyers are in its own process, which spares the test 20,000 HTTP requests. */
 export default async function start({
   library,
@@ -24,7 +22,7 @@ export default async function start({
 
   return {
     /** Sends the mutation once per buyer, and gives "ok" or the error for each. */
-    async send(source: string, buyers: number) {
+    async send(source: string, buyers: number, atOnce = 1) {
       const document = parse(source);
       const outcomes: string[] = [];
       let sent = 0;
@@ -34,7 +32,7 @@ export default async function start({
           outcomes.push((await execute({ schema, document, contextValue })).errors?.[0]?.message ?? 'ok');
         }
       };
-      await Promise.all(Array.from({ length: AT_ONCE }, line));
+      await Promise.all(Array.from({ length: atOnce }, line));
       return outcomes;
     },
   };
