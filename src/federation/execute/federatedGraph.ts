@@ -1,5 +1,6 @@
 import { normalizedExecutor } from '@graphql-tools/executor';
 import { getStitchedSchemaFromSupergraphSdl } from '@graphql-tools/federation';
+import type { FederationSubschemaConfig } from '@graphql-tools/federation';
 import { isAsyncIterable, mapAsyncIterator } from '@graphql-tools/utils';
 import type { Executor } from '@graphql-tools/utils';
 import { getOperationAST, OperationTypeNode } from 'graphql';
@@ -7,6 +8,8 @@ import type { DocumentNode, ExecutionResult, GraphQLSchema } from 'graphql';
 import { Execution } from '../fetch/execution';
 import type { Subgraph } from '../fetch/subgraph';
 import type { Graph, Operation } from '../graph';
+import { interfaceObjects } from '../sources/extractSubgraph';
+import { implementationLookups } from './implementationLookups';
 import { PlantedErrors } from './plantedErrors';
 import { subgraphExecutor } from './subgraphExecutor';
 import type { Context } from './subgraphExecutor';
@@ -17,14 +20,20 @@ export class FederatedGraph implements Graph {
 
   constructor(supergraph: DocumentNode, subgraphs: readonly Subgraph[]) {
     const executors = new Map(subgraphs.map((subgraph) => [subgraph.id, subgraphExecutor(subgraph)]));
-    this.schema = getStitchedSchemaFromSupergraphSdl({
-      supergraphSdl: supergraph,
+    const options = {
       batch: false,
       // Its memory of entities would outlive a mutation or an event, and knows nothing of their @requires inputs.
       batchDelegateOptions: { cache: false },
-      onSubschemaConfig: (config) => {
+      onSubschemaConfig: (config: FederationSubschemaConfig): void => {
         config.executor = executors.get(config.name) as Executor;
       },
+    };
+    const more =
+      interfaceObjects(supergraph).size > 0 ? implementationLookups(supergraph, subgraphs, options) : [];
+    this.schema = getStitchedSchemaFromSupergraphSdl({
+      ...options,
+      supergraphSdl: supergraph,
+      onStitchingOptions: ({ subschemas }) => void subschemas.push(...more),
     });
   }
 

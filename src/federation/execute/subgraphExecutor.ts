@@ -14,22 +14,12 @@ import { subscribeItem } from '../fetch/subscribeItem';
 import { Collector } from '../selection/collector';
 import { TYPENAME } from '../selection/selection';
 import type { Picked, Values } from '../selection/selection';
+import { Lookups } from './lookups';
 import type { PlantedErrors } from './plantedErrors';
 
 export interface Context {
   readonly execution: Execution;
   readonly errors: PlantedErrors;
-}
-
-/** With its properties in one order. An input that failed is null, and its error is reported where it arose. */
-function canonicalValue(value: unknown): unknown {
-  if (typeof value !== 'object' || value === null) return value;
-  if (value instanceof Error) return null;
-  if (Array.isArray(value)) return value.map(canonicalValue);
-  const entries = Object.entries(value).filter(([, part]) => part !== undefined);
-  return Object.fromEntries(
-    entries.sort(([a], [b]) => (a < b ? -1 : 1)).map(([name, part]) => [name, canonicalValue(part)]),
-  );
 }
 
 /** One request of the stitched schema to one subgraph. */
@@ -95,27 +85,20 @@ class Delegation {
     const argument = nodes[0]?.arguments?.[0]?.value;
     const representations = (
       argument ? valueFromASTUntyped(argument, this.request.variables) : []
-    ) as unknown[];
+    ) as Values[];
+    const lookups = new Lookups(subgraph, nodes, (selected, field) => this.partOf(key, selected, field));
+    const places = representations.map((given) => lookups.add(given));
 
-    const parts = new Map<unknown, Part>();
-    const indexes = new Map<string, number>();
-    const items: Item[] = [];
-    const order = representations.map((given) => {
-      const representation = canonicalValue(given) as Values;
-      const text = JSON.stringify(representation);
-      if (!indexes.has(text)) {
-        const typeName = representation[TYPENAME] as string;
-        const field = { name: ENTITIES, args: [], type: subgraph.plan.graph.schema.getType(typeName) };
-        const part = parts.get(typeName) ?? this.partOf(key, nodes, field as unknown as Field);
-        parts.set(typeName, part);
-        indexes.set(text, items.push({ part, representation }) - 1);
-      }
-      return indexes.get(text) as number;
-    });
-    return chain(fetchItems(subgraph, execution, items), (answers) =>
-      order.map((i) => {
-        const { part, representation = {} } = items[i] as Item;
-        return errors.entity(part.top, answers[i] as Answer, representation);
+    return chain(fetchItems(subgraph, execution, lookups.items), (answers) =>
+      representations.map((given, i) => {
+        const values = (places[i] ?? []).map((place) => {
+          const { part, representation = {} } = lookups.items[place] as Item;
+          const value = errors.entity(part.top, answers[place] as Answer, representation) as Values | null;
+          // The subgraph's name for the type must not replace the true one.
+          if (!value || representation[TYPENAME] === given[TYPENAME]) return value;
+          return { ...value, [TYPENAME]: given[TYPENAME] };
+        });
+        return values.reduce((merged, value) => (merged ? { ...merged, ...value } : value), null);
       }),
     );
   }

@@ -45,7 +45,7 @@ export function fetchItems(
       return ask(item, false).catch(failedAnswer);
     }
     if (scope !== 'PUBLIC') caller.isPublic = false;
-    const entity = item.representation ? JSON.stringify(item.representation) : '';
+    const entity = item.text ?? '';
     const key = `${id}\n${credentials.key(scope === 'PUBLIC')}\n${entity.length > MAX_PLAIN_LENGTH ? digest(entity) : entity}`;
     return new PartRead(subgraph, execution, item, policy, key, ask).answer();
   });

@@ -59,4 +59,6 @@ export class Part {
 export interface Item {
   readonly part: Part;
   readonly representation?: Values | undefined;
+  /** The representation's JSON. */
+  readonly text?: string | undefined;
 }

@@ -1,6 +1,6 @@
-import { getNamedType, isAbstractType, Kind } from 'graphql';
-import type { FieldNode, GraphQLArgument } from 'graphql';
-import type { TypeGraph } from '../../directives/schema/typeGraph';
+import { getNamedType, isAbstractType, isInterfaceType, Kind } from 'graphql';
+import type { FieldNode, GraphQLArgument, GraphQLNamedType } from 'graphql';
+import type { Field, TypeGraph } from '../../directives/schema/typeGraph';
 import { digest } from '../../support/digest';
 import { TYPENAME } from './selection';
 import type { Children, Picked, Selection, Use, Values } from './selection';
@@ -21,6 +21,23 @@ function nameFor(text: string): string {
 function longLiteral(node: FieldNode | undefined, name: string): string | undefined {
   const value = node?.arguments?.find((argument) => argument.name.value === name)?.value;
   return value?.kind === Kind.INT && !Number.isSafeInteger(Number(value.value)) ? value.value : undefined;
+}
+
+/** The text of each field of a selection, with its alias. */
+type Lines = ReadonlyMap<string, Field>;
+
+/** What all implementations are asked alike is asked of the interface, or nested ones would multiply at the subgraph. */
+function commonLines(type: GraphQLNamedType, all: readonly Lines[]): string[] {
+  if (!isInterfaceType(type)) return [];
+  return [...(all[0]?.keys() ?? [])].filter((line) =>
+    all.every((lines) => {
+      const field = lines.get(line);
+      const declared = field && type.getFields()[field.name];
+      return (
+        declared && String(declared.type) === String(field.type) && declared.args.length === field.args.length
+      );
+    }),
+  );
 }
 
 /**
@@ -52,29 +69,33 @@ export class Canonical {
     return uses.map(({ name, inputs, args }) => `@${name}${this.arguments(inputs, args)}`).join('');
   }
 
-  /** `isAbstract`: whether the subgraph declares the field with an interface or a union. */
-  below({ field, children }: Picked, isAbstract = isAbstractType(getNamedType(field.type))): string {
+  below({ field, children }: Picked, isLookup = false): string {
     if (!children) return '';
     let text = this.printed.get(children);
     if (text === undefined) {
       const selections = [...children.values()];
-      const bodies = selections.map((selection) => {
-        const { type } = selection;
-        const body = this.body(selection, selections);
-        // The subgraph may have another name for a root type.
-        if (body.length <= MAX_INLINE_LENGTH || this.graph.isRoot(type))
-          return isAbstract && body ? ` ...on ${type.name}{${body.trimStart()}}` : body;
-        const name = `F${nameFor(type.name + body)}`;
-        this.fragments.set(name, `fragment ${name} on ${type.name}{${body}}`);
-        return ` ...${name}`;
+      const lines = selections.map((selection) => this.lines(selection, selections));
+      const common = isLookup || this.writes ? [] : commonLines(getNamedType(field.type), lines);
+      const bodies = selections.map(({ type }, i) => {
+        const own = [...(lines[i]?.keys() ?? [])].filter((line) => !common.includes(line));
+        return this.under(type, own.join(''), isLookup || isAbstractType(getNamedType(field.type)));
       });
-      text = `{${TYPENAME}${bodies.sort().join('')}}`;
+      text = `{${TYPENAME}${this.under(getNamedType(field.type), common.join(''), false)}${bodies.sort().join('')}}`;
       this.printed.set(children, text);
     }
     return text;
   }
 
-  private body({ type, fields }: Selection, siblings: readonly Selection[]): string {
+  private under(type: GraphQLNamedType, body: string, needsCondition: boolean): string {
+    // The subgraph may have another name for a root type.
+    if (body.length <= MAX_INLINE_LENGTH || this.graph.isRoot(type))
+      return needsCondition && body ? ` ...on ${type.name}{${body.trimStart()}}` : body;
+    const name = `F${nameFor(type.name + body)}`;
+    this.fragments.set(name, `fragment ${name} on ${type.name}{${body}}`);
+    return ` ...${name}`;
+  }
+
+  private lines({ type, fields }: Selection, siblings: readonly Selection[]): Lines {
     const printed = fields
       .filter(({ field }) => field.name !== TYPENAME)
       .map((picked) => ({ picked, text: this.field(picked) }));
@@ -82,7 +103,7 @@ export class Canonical {
 
     const aliases = new Map<string, string>();
     const counts = new Map<string, number>();
-    let body = '';
+    const lines = new Map<string, Field>();
     for (const { picked, text } of printed) {
       const same = this.writes && picked.key !== undefined ? undefined : aliases.get(text);
       if (same !== undefined) {
@@ -99,9 +120,9 @@ export class Canonical {
       picked.alias = clashes ? `_${count}_${type.name}_${name}` : count > 0 ? `_${count}_${name}` : name;
       counts.set(name, count + 1);
       aliases.set(text, picked.alias);
-      body += picked.alias === name ? ` ${text}` : ` ${picked.alias}:${text}`;
+      lines.set(picked.alias === name ? ` ${text}` : ` ${picked.alias}:${text}`, picked.field);
     }
-    return body;
+    return lines;
   }
 
   private arguments(inputs: readonly GraphQLArgument[], args: Values, node?: FieldNode): string {

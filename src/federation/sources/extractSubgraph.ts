@@ -85,7 +85,9 @@ export function extractSubgraph(supergraph: DocumentNode, graph: string, trusted
         arguments: (field.arguments ?? []).filter(hasKnownType),
         directives: [
           ...(isForeign ? [directiveNode('external')] : []),
-          ...(join?.requires ? [directiveNode('requires')] : []),
+          ...(typeof join?.requires === 'string'
+            ? [directiveNode('requires', { fields: join.requires })]
+            : []),
           ...(trusted && !isForeign
             ? composedPolicy(
                 field,

@@ -64,6 +64,10 @@ export class Identities {
     return JSON.stringify([splits, [...this.implementations]]);
   }
 
+  interfaceObjectsOf(type: string): string[] {
+    return [...this.implementations].filter(([, types]) => types.includes(type)).map(([name]) => name);
+  }
+
   /** With a tag of each implementation for a tag of an `@interfaceObject`, which cannot tell them apart. */
   expanded(tags: Iterable<string>): string[] {
     return [...tags].flatMap((tag) => {
