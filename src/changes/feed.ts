@@ -1,0 +1,46 @@
+import type { Mapping } from './mapping';
+
+/** A point between two transactions. */
+export interface Place {
+  /** Stands for the server and the definitions of its tables. `at` means nothing under another. */
+  readonly source: string;
+  readonly at: string;
+}
+
+/** Where a stream puts what it reads. */
+export interface Sink {
+  /** Everything up to `place` has been told. `commits` names transactions for `isVisible`. */
+  advance(place: Place, tags?: Iterable<string>, commits?: readonly string[]): void;
+  /** Changes may have been missed. Call it once the new place exists, and before advancing to it. */
+  lost(reason: string): void;
+  /** The server has sent something. */
+  heard(): void;
+  fail(error: unknown): void;
+}
+
+export interface Stream {
+  /** A commit is streamed once it is logged, which is before readers see it. */
+  isVisible(commits: readonly string[]): Promise<boolean>;
+  /** The place is stored, so the server may forget what lies before it. */
+  confirm?(place: Place): void;
+  /** Rejects if the stream has to be opened anew, as after DDL. */
+  verify(): Promise<void>;
+}
+
+/** One database. Whatever a method opens is closed when its signal aborts. */
+export interface Feed {
+  /** Instances that agree on it share a lock and a position. */
+  readonly id: string;
+  /** For messages. It holds no credential. */
+  readonly label: string;
+  readonly mapping: Mapping;
+  /** Rejects with a `UsageError` for what waiting will not mend, as `open` does. */
+  check(signal: AbortSignal): Promise<void>;
+  open(stored: Place | undefined, sink: Sink, signal: AbortSignal): Promise<Stream>;
+}
+
+/** No failure: the stream has to be opened anew. */
+export class Reopen extends Error {}
+
+export const CONNECT_TIMEOUT_MS = 3000;
+export const QUERY_TIMEOUT_MS = 10_000;

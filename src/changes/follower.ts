@@ -1,0 +1,104 @@
+import type { Engine } from '../engine/engine';
+import type { PositionStore } from '../store/positionStore';
+import { digest } from '../support/digest';
+import { codeOf, UsageError } from '../support/errors';
+import { ignore } from '../support/promises';
+import { deliver } from './deliver';
+import { Reopen } from './feed';
+import type { Feed, Place } from './feed';
+import { pause, scoped } from './lifetime';
+import { decodePosition, encodePosition } from './position';
+import { Pump } from './pump';
+import { Trouble } from './trouble';
+
+/** How long a feed stands still after its follower has died. */
+const LEASE_MS = 3000;
+const WAIT_MS = 5000;
+const RETRY_MS = 250;
+const MISTAKE_RETRY_MS = 2000;
+
+/** Follows one feed whenever this instance holds its lock. */
+export class Follower {
+  isFollowing = false;
+  private readonly key: string;
+  private readonly trouble: Trouble;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly feed: Feed,
+    private readonly positions: PositionStore,
+    private readonly delayMs: number,
+  ) {
+    this.key = digest(feed.id);
+    this.trouble = new Trouble(engine.reporter, feed.label);
+  }
+
+  /** Rejects only for a mistake. */
+  async check(closed: AbortSignal): Promise<void> {
+    try {
+      await scoped([closed], ({ signal }) => this.feed.check(signal));
+    } catch (error) {
+      if (error instanceof UsageError) throw error;
+      this.trouble.failed(error);
+    }
+  }
+
+  async run(closed: AbortSignal): Promise<void> {
+    while (!closed.aborted) {
+      try {
+        await this.engine.locks.run(
+          `breakwater:feed:${this.feed.id}`,
+          { waitMs: WAIT_MS, leaseMs: LEASE_MS, standing: true, signal: closed },
+          ({ fence, signal }) => scoped([closed, signal], (scope) => this.follow(fence, scope)),
+        );
+      } catch (error) {
+        this.isFollowing = false;
+        if (!closed.aborted) await this.recover(error, closed);
+      }
+    }
+  }
+
+  private async follow(fence: number, scope: AbortController): Promise<never> {
+    const { engine, feed, positions, key, delayMs } = this;
+    const tables = feed.mapping.digest;
+    const stored = decodePosition(await positions.claim(key, fence));
+    scope.signal.throwIfAborted();
+
+    const store = async (place: Place): Promise<boolean> => {
+      const saved = await positions.save(key, fence, encodePosition({ ...place, tables })).catch(ignore);
+      if (saved === false) throw new Reopen();
+      scope.signal.throwIfAborted();
+      if (!saved) return false;
+      if (!this.isFollowing) engine.reporter.info(`${feed.label} is followed by this instance.`);
+      this.isFollowing = true;
+      this.trouble.end();
+      return true;
+    };
+    const pump = new Pump({ engine, feed, delayMs, scope, store });
+    return pump.run(await feed.open(stored?.tables === tables ? stored : undefined, pump, scope.signal));
+  }
+
+  private async recover(error: unknown, closed: AbortSignal): Promise<void> {
+    const code = codeOf(error);
+    if (code === 'LOCK_TIMEOUT') return this.compareTables();
+    // The engine reports Redis's outages itself.
+    if (code !== 'LOCK_UNAVAILABLE' && !(error instanceof Reopen)) this.trouble.failed(error);
+    if (!(error instanceof UsageError)) return pause(RETRY_MS, closed);
+    // The database takes writes that cannot be followed, and will until somebody mends it.
+    await deliver(this.engine, this.feed.mapping.types, this.delayMs);
+    return pause(MISTAKE_RETRY_MS, closed);
+  }
+
+  /** A slot has one reader, which fires its own tags and not ours. */
+  private async compareTables(): Promise<void> {
+    const { engine, feed } = this;
+    const stored = decodePosition(await this.positions.read(this.key).catch(ignore));
+    if (!stored || stored.tables === feed.mapping.digest) return;
+    engine.reporter.warnOnce(
+      `tables ${feed.id}`,
+      `${feed.label} is followed by an instance with other tables or tags. Until this one takes over, it invalidates ` +
+        `${feed.mapping.types.join(', ')} every ${WAIT_MS / 1000} s. Unless this is a rollout, give each its own slot.`,
+    );
+    await deliver(engine, feed.mapping.types, this.delayMs);
+  }
+}

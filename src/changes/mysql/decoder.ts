@@ -1,0 +1,131 @@
+import type { AnyBinlogEvent, QueryEvent, RotateEvent, WriteRowsEvent, XaPrepareEvent } from '@vlasky/zongji';
+import type { Sink } from '../feed';
+import { TagSet } from '../tagSet';
+import type { Catalog } from './catalog';
+import { fireRows } from './rows';
+
+export interface BinlogPlace {
+  file: string;
+  offset: number;
+  /** When the file was begun. A reset server uses the same names again. */
+  created?: number;
+}
+
+/** The stream cannot go on from the stored place. */
+export class Unreadable extends Error {}
+
+export function parsePlace(at: string | undefined): BinlogPlace | undefined {
+  const [, file, offset, created] = /^(.+):(\d{1,10})@(\d+)$/.exec(at ?? '') ?? [];
+  return file === undefined ? undefined : { file, offset: Number(offset), created: Number(created) };
+}
+
+const WITHIN_TRANSACTION = /^(BEGIN|SAVEPOINT|RELEASE SAVEPOINT|ROLLBACK TO|XA START|XA END)\b/i;
+const XA_END = /^XA (COMMIT|ROLLBACK) X'(\w*)',X'(\w*)'/i;
+const CHANGES_NO_ROWS = /^(COMMIT$|ROLLBACK$|(GRANT|REVOKE|ANALYZE|OPTIMIZE|FLUSH)\b)/i;
+const MAX_PREPARED = 100;
+
+function mentions(statement: string, name: string): boolean {
+  const escaped = name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace(/[`"]/g, '$&{1,2}');
+  return new RegExp(`(?<![\\w$])${escaped}(?![\\w$])`, 'i').test(statement);
+}
+
+/** Turns binlog events into tags and places. */
+export class Decoder {
+  /** A statement has named a watched table since this was last cleared. */
+  sawStatement = false;
+  private tags = new TagSet();
+  /** The rows of an XA transaction are logged when it is prepared, and change when it is committed. */
+  private readonly prepared = new Map<string, TagSet>();
+
+  constructor(
+    private place: BinlogPlace,
+    private readonly parts: {
+      sink: Sink;
+      source: string;
+      catalog: Catalog;
+      types: readonly string[];
+      isMariaDb: boolean;
+    },
+  ) {}
+
+  decode(event: AnyBinlogEvent): void {
+    const { catalog, types, isMariaDb } = this.parts;
+    switch (event.getTypeName()) {
+      case 'Rotate': {
+        const { binlogName: file, position: offset } = event as RotateEvent;
+        if (file !== this.place.file) this.place = { file, offset };
+        break;
+      }
+      case 'Format':
+        if ((this.place.created ??= event.timestamp) !== event.timestamp)
+          throw new Unreadable('the binary log was reset');
+        this.advance(0);
+        break;
+      case 'WriteRows':
+      case 'UpdateRows':
+      case 'DeleteRows':
+        fireRows(event as WriteRowsEvent, catalog, this.tags);
+        break;
+      case 'Xid':
+        this.advance(event.nextPosition, isMariaDb ? `${this.place.file}:${event.nextPosition}` : event.gtid);
+        break;
+      case 'XaPrepare':
+        this.prepare(event as XaPrepareEvent);
+        break;
+      case 'Query':
+        this.statement(event as QueryEvent);
+        break;
+      case 'TransactionPayload':
+      case 'PartialUpdateRows':
+      case 'Unknown':
+        // An incident, a compressed transaction or the like. The event of a shutdown has no body.
+        if (event.size === 0) break;
+        this.parts.sink.advance(this.current(), types);
+        break;
+      default:
+    }
+  }
+
+  private prepare({ onePhase, xidGtrid, xidBqual, nextPosition }: XaPrepareEvent): void {
+    if (!onePhase) {
+      if (this.prepared.size >= MAX_PREPARED) this.prepared.clear();
+      this.prepared.set(`${xidGtrid.toString('hex')},${xidBqual.toString('hex')}`, this.tags);
+      this.tags = new TagSet();
+    }
+    this.advance(nextPosition);
+  }
+
+  /** DDL, or a write that its session logged as a statement. It is not parsed: naming a table fires its types. */
+  private statement({ query, schema: current, nextPosition }: QueryEvent): void {
+    if (WITHIN_TRANSACTION.test(query)) return;
+    const { catalog, types } = this.parts;
+    const [, outcome, gtrid, bqual] = XA_END.exec(query) ?? [];
+    if (outcome !== undefined) {
+      const xid = `${gtrid},${bqual}`.toLowerCase();
+      if (outcome.toUpperCase() === 'COMMIT') this.tags.add(this.prepared.get(xid) ?? types);
+      this.prepared.delete(xid);
+    } else if (!CHANGES_NO_ROWS.test(query)) {
+      const ofDatabase = /\b(DROP|REPLACE)\s+(DATABASE|SCHEMA)\b/i.test(query);
+      for (const { schema, name, tables, cascades } of catalog.watched) {
+        const isInReach = current.toLowerCase() === schema.toLowerCase() || mentions(query, schema);
+        if (!isInReach || !(ofDatabase || mentions(query, name))) continue;
+        this.sawStatement = true;
+        for (const reached of [...tables, ...cascades]) this.tags.add(reached.types);
+      }
+    }
+    this.advance(nextPosition);
+  }
+
+  /** Within a transaction MariaDB may give no offset, and the place then stays. */
+  private advance(offset: number, commit?: string): void {
+    if (offset > 0) this.place.offset = offset;
+    const { tags } = this;
+    this.tags = new TagSet();
+    this.parts.sink.advance(this.current(), tags, commit !== undefined && tags.size > 0 ? [commit] : []);
+  }
+
+  private current(): { source: string; at: string } {
+    const { file, offset, created } = this.place;
+    return { source: this.parts.source, at: `${file}:${offset}@${created}` };
+  }
+}

@@ -1,0 +1,212 @@
+import { randomInt } from 'node:crypto';
+import type ZongJi from '@vlasky/zongji';
+import type { AnyBinlogEvent } from '@vlasky/zongji';
+import type * as Mysql from 'mysql2';
+import { digest } from '../../support/digest';
+import { messageOf, UsageError } from '../../support/errors';
+import { ignore } from '../../support/promises';
+import { addressOf } from '../databaseUrl';
+import { CONNECT_TIMEOUT_MS, QUERY_TIMEOUT_MS, Reopen } from '../feed';
+import type { Feed, Place, Sink, Stream } from '../feed';
+import { onAbort, pause, scoped } from '../lifetime';
+import { Mapping } from '../mapping';
+import type { MysqlFeedOptions } from '../options';
+import { loadPeers } from '../peers';
+import { Catalog } from './catalog';
+import { connect, ERRNO, hasErrno, isRefusal, quoted } from './database';
+import type { Query } from './database';
+import { Decoder, parsePlace, Unreadable } from './decoder';
+import type { BinlogPlace } from './decoder';
+import { filterMistakes, isVisible, readBinlogEnd, readSettings, settingMistakes } from './server';
+import type { Settings } from './server';
+
+const HEARTBEAT_NS = 1e9;
+
+interface Prepared {
+  query: Query;
+  settings: Settings;
+  catalog: Catalog;
+  readCatalog: () => Promise<Catalog>;
+  end: BinlogPlace;
+}
+
+/** The row binlog of MySQL or MariaDB, read as a replica reads it. */
+export class MysqlFeed implements Feed {
+  readonly id: string;
+  readonly label: string;
+  readonly mapping: Mapping;
+  private readonly config: Mysql.ConnectionOptions;
+  private readonly mysql: typeof Mysql;
+  private readonly zongji: { default: typeof ZongJi };
+  /** Why the next stream must not begin at the stored place. */
+  private unreadable: string | undefined;
+
+  constructor(options: MysqlFeedOptions) {
+    [this.mysql, this.zongji] = loadPeers('MySQL', ['mysql2', '@vlasky/zongji']) as [
+      typeof Mysql,
+      { default: typeof ZongJi },
+    ];
+    const address = addressOf(options.mysql, 3306);
+    this.mapping = new Mapping(options.tables);
+    // A binlog can have any number of readers, so each mapping has its own.
+    this.id = `mysql ${address} ${this.mapping.digest}`;
+    this.label = `The MySQL feed of ${address}`;
+    this.config = {
+      uri: options.mysql,
+      connectTimeout: CONNECT_TIMEOUT_MS,
+      dateStrings: true,
+      jsonStrings: true,
+    };
+  }
+
+  async check(signal: AbortSignal): Promise<void> {
+    await this.prepare(signal);
+  }
+
+  async open(stored: Place | undefined, sink: Sink, signal: AbortSignal): Promise<Stream> {
+    const { query, settings, catalog, readCatalog, end } = await this.prepare(signal);
+    const source = digest([settings.server_id, settings.server_uuid, catalog.shape].join());
+    const place = parsePlace(stored?.at);
+    const reason = [
+      !place && 'no position is stored for these tables',
+      stored?.source !== source && 'the server or the definition of a table has changed',
+      this.unreadable,
+    ].find(Boolean);
+    this.unreadable = undefined;
+    if (reason) sink.lost(reason);
+
+    const start = reason || !place ? end : place;
+    const isMariaDb = /mariadb/i.test(settings.version ?? '');
+    const decoder = new Decoder(
+      { ...start },
+      { sink, source, catalog, types: this.mapping.types, isMariaDb },
+    );
+    const fail = (error: unknown): void => {
+      if (signal.aborted) return;
+      // Errors of the server and the network have a number or are fatal. Any other would come again at the same event.
+      const { errno, fatal } = error as { errno?: number; fatal?: boolean };
+      if (
+        hasErrno(error, ERRNO.unreadableBinlog) ||
+        error instanceof Unreadable ||
+        (errno === undefined && !fatal)
+      ) {
+        this.unreadable = `its position cannot be read (${messageOf(error)})`;
+      }
+      sink.fail(error);
+    };
+    this.read(start, catalog, signal, fail, (event) => {
+      sink.heard();
+      decoder.decode(event);
+    });
+
+    return {
+      isVisible: (commits) => isVisible(query, isMariaDb, commits.at(-1) ?? ''),
+      verify: async () => {
+        this.refuse(settingMistakes(await readSettings(query)));
+        if (!decoder.sawStatement) return;
+        decoder.sawStatement = false;
+        if ((await readCatalog()).shape !== catalog.shape) throw new Reopen();
+      },
+    };
+  }
+
+  private read(
+    { file, offset }: BinlogPlace,
+    catalog: Catalog,
+    signal: AbortSignal,
+    fail: (error: unknown) => void,
+    handle: (event: AnyBinlogEvent) => void,
+  ): void {
+    signal.throwIfAborted();
+    const includeSchema = Object.create(null) as Record<string, string[]>;
+    for (const { schema, name } of catalog.watched) {
+      // A server that folds the case of names logs them in lower case.
+      for (const key of [schema, schema.toLowerCase()])
+        (includeSchema[key] ??= []).push(name, name.toLowerCase());
+    }
+    const reader = new this.zongji.default({ ...this.config });
+    reader.on('error', fail).on('binlog', (event) => {
+      try {
+        // The client keeps every table id that it meets, and a restarted server uses them again.
+        if (event.getTypeName() === 'Format') reader.tableMap = {};
+        if (!signal.aborted) handle(event);
+      } catch (error) {
+        fail(error);
+      }
+    });
+    // The server drops a replica when another comes with the same id.
+    reader.start({ serverId: randomInt(2 ** 30, 2 ** 31), filename: file, position: offset, includeSchema });
+    reader.connection?.query(
+      `SET @master_heartbeat_period = ${HEARTBEAT_NS}, @source_heartbeat_period = ${HEARTBEAT_NS}`,
+      ignore,
+    );
+    onAbort(signal, () => {
+      // Not from within one of its events, after which it goes on to use its connection.
+      queueMicrotask(() => {
+        reader.stop();
+      });
+    });
+  }
+
+  private async prepare(signal: AbortSignal): Promise<Prepared> {
+    const query = await connect(this.mysql, this.config, signal).catch((error: unknown) => {
+      if (isRefusal(error)) this.refuse([messageOf(error)]);
+      throw error;
+    });
+    const settings = await readSettings(query);
+    const [session] = await query<{ db: string | null; user: string }>(
+      'SELECT DATABASE() AS db, CURRENT_USER() AS user',
+    );
+    const [, name = '', host = ''] = /^(.*)@(.*)$/s.exec(session?.user ?? '') ?? [];
+    const user = `${quoted(name)}@${quoted(host)}`;
+    const server = {
+      database: session?.db ?? null,
+      user,
+      foldsCase: settings.lower_case_table_names !== '0',
+    };
+    const readCatalog = (): Promise<Catalog> => new Catalog(query, server).read(this.mapping.tables);
+
+    try {
+      // The end first: DDL between the two is then met in the stream.
+      const status = await readBinlogEnd(query);
+      const catalog = await readCatalog();
+      this.refuse([...settingMistakes(settings), ...catalog.mistakes]);
+      this.refuse(
+        filterMistakes(
+          status,
+          catalog.watched.map(({ schema }) => schema),
+        ),
+      );
+      const end = { file: status.File, offset: Number(status.Position) };
+      await this.tryReading(end, catalog, signal);
+      return { query, settings, catalog, readCatalog, end };
+    } catch (error) {
+      if (hasErrno(error, ERRNO.privilegeDenied, ERRNO.denied)) {
+        this.refuse([
+          `The user may not read the binary log. Run: GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO ${user};`,
+        ]);
+      }
+      throw error;
+    }
+  }
+
+  /** Privileges can come from roles, so reading is tried and not looked up. */
+  private tryReading(end: BinlogPlace, catalog: Catalog, parent: AbortSignal): Promise<void> {
+    return scoped(
+      [parent],
+      ({ signal }) =>
+        new Promise((resolve, reject) => {
+          this.read(end, catalog, signal, reject, () => {
+            resolve();
+          });
+          void pause(QUERY_TIMEOUT_MS, signal).then(() => {
+            reject(new Error('the server did not send its binary log in time'));
+          });
+        }),
+    );
+  }
+
+  private refuse(mistakes: readonly string[]): void {
+    if (mistakes.length > 0) throw new UsageError(`${this.label} cannot be followed:`, mistakes);
+  }
+}

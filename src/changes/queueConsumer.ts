@@ -1,0 +1,91 @@
+import type { Engine } from '../engine/engine';
+import { MAX_MESSAGE_BYTES } from '../store/redis/redisQueue';
+import type { QueueMessage, RedisQueue } from '../store/redis/redisQueue';
+import { deliver } from './deliver';
+import { pause } from './lifetime';
+import { TagSet } from './tagSet';
+import { Trouble } from './trouble';
+
+const RETRY_MS = 250;
+const WARNING_MS = 60_000;
+
+function parseList(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The message's tags, or why it is malformed. */
+function tagsOf({ fields, isCut }: QueueMessage): string[] | string {
+  if (isCut) return `it is larger than ${MAX_MESSAGE_BYTES / 1024} KiB`;
+  const lists = fields.flatMap(([name, value]): unknown[] => {
+    if (name === 'tag') return [[value]];
+    return name === 'tags' ? [parseList(value)] : [];
+  });
+  if (lists.length === 0) return 'it has no field "tag" or "tags"';
+  if (!lists.every(Array.isArray)) return '"tags" is not a JSON array';
+  const tags: unknown[] = lists.flat();
+  return tags.every((tag): tag is string => typeof tag === 'string' && tag !== '')
+    ? tags
+    : 'a tag is empty, or not a string';
+}
+
+/** Takes tags from a Redis Stream, as every instance does. What is not acknowledged is taken again. */
+export class QueueConsumer {
+  /** Malformed messages that this instance has met. */
+  setAside = 0;
+  private warnedMs = -Infinity;
+  private readonly trouble: Trouble;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly queue: RedisQueue,
+    private readonly delayMs: number,
+  ) {
+    this.trouble = new Trouble(engine.reporter, `The queue ${queue.stream}`);
+  }
+
+  /** Rejects only for a mistake. */
+  check(closed: AbortSignal): Promise<void> {
+    closed.addEventListener('abort', () => {
+      this.queue.close();
+    });
+    return this.queue.open();
+  }
+
+  async run(closed: AbortSignal): Promise<void> {
+    while (!closed.aborted) {
+      try {
+        await this.consume(await this.queue.take());
+        this.trouble.end();
+      } catch (error) {
+        if (!closed.aborted && !this.engine.log.inOutage) this.trouble.failed(error);
+        await pause(RETRY_MS, closed);
+      }
+    }
+  }
+
+  private async consume(messages: readonly QueueMessage[]): Promise<void> {
+    if (messages.length === 0) return;
+    const parsed = messages.map((message) => ({ message, tags: tagsOf(message) }));
+    const fired = new TagSet();
+    for (const { tags } of parsed) if (typeof tags !== 'string') fired.add(tags);
+    if (!(await deliver(this.engine, fired, this.delayMs, 'queue')))
+      throw new Error('the log is out of reach');
+    for (const { message, tags } of parsed) if (typeof tags === 'string') await this.reject(message, tags);
+    await this.queue.acknowledge(messages);
+  }
+
+  private async reject(message: QueueMessage, reason: string): Promise<void> {
+    const { clock, reporter } = this.engine;
+    await this.queue.setAside(message, reason);
+    this.setAside++;
+    if (clock.now() - this.warnedMs < WARNING_MS) return;
+    this.warnedMs = clock.now();
+    reporter.warn(
+      `Message ${message.id} of ${this.queue.stream} was set aside, since ${reason}. See ${this.queue.deadLetters}.`,
+    );
+  }
+}
