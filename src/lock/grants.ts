@@ -84,7 +84,7 @@ export class Grants {
         if (grant.granted) {
           if (nowMs >= sentMs + trustedMs(leaseMs))
             throw unavailable(new Error('The reply outlasted the lease'));
-          return this.hold({ ...terms, token, sentMs, fence: grant.fence }, streak);
+          return this.hold({ token, sentMs, fence: grant.fence, ...terms }, streak);
         }
         if (nowMs >= wait.deadlineMs) throw timedOut(wait);
         ticket = grant.ticket;

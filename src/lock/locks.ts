@@ -49,13 +49,13 @@ async function raiseTo(fence: number, holds: readonly Hold[]): Promise<void> {
 }
 
 function lockOf(fence: number, holds: readonly Hold[]): Lock {
-  let signal = undefined as AbortSignal | undefined;
+  const [first, second] = holds;
+  let signal: AbortSignal | undefined;
   return {
     fence,
     // Made on demand: a signal costs more than the rest of a grant's bookkeeping.
     get signal() {
-      return (signal ??=
-        holds.length === 1 && holds[0] ? holds[0].signal : AbortSignal.any(holds.map((hold) => hold.signal)));
+      return (signal ??= first && !second ? first.signal : AbortSignal.any(holds.map((hold) => hold.signal)));
     },
   };
 }
@@ -103,9 +103,10 @@ export class Locks {
     this.calls++;
     try {
       for (const [key, name] of keys) {
-        const share =
-          (await shareIn(outer, key)?.reenter(wait)) ??
-          new Share(await this.grants.take({ name, key, leaseMs, maxHoldMs, warnAfterMs }, wait), clock);
+        const held = shareIn(outer, key);
+        const share = held
+          ? await held.reenter(wait)
+          : new Share(await this.grants.take({ name, key, leaseMs, maxHoldMs, warnAfterMs }, wait), clock);
         shares.set(key, share);
         holds.push(share.hold);
       }
@@ -121,7 +122,8 @@ export class Locks {
     } catch (error) {
       outcome = { error };
     }
-    await Promise.all(Array.from(shares.values(), async (share) => share.leave()));
+    // All are sent before any is awaited.
+    for (const leaving of [...shares.values()].map((share) => share.leave())) await leaving;
     if (--this.calls === 0) this.drained?.resolve();
 
     const loss = entered ? lossOf(holds) : undefined;

@@ -67,6 +67,14 @@ export class Connection {
     return this.track(client, send(client), REPLY_TICKS);
   }
 
+  /** Sends this tick's calls in one write, which costs more than all else about a short call. */
+  gather(): void {
+    const stream = this.ready && this.client && 'stream' in this.client ? this.client.stream : undefined;
+    if (!stream || stream.writableCorked > 0) return;
+    stream.cork();
+    process.nextTick(() => stream.uncork());
+  }
+
   /** Replaces a connection that its owner found to be of no use. */
   reset(reason: Error): void {
     if (this.client && this.ready) this.drop(this.client, reason);

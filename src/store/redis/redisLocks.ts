@@ -69,6 +69,7 @@ export class RedisLocks implements LockStore {
   }
 
   private run(script: Script, key: string, token: string, args: (string | number)[]): Promise<unknown> {
+    this.connection.gather();
     return this.connection.run(script, this.keys.lockKeys(key, token), [this.owner(token), ...args]);
   }
 

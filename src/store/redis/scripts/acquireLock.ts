@@ -1,13 +1,21 @@
 import { PLACE_MS } from '../../lockStore';
 import { script } from '../script';
-import { LOCK_PRELUDE } from './lockQueue';
+import { GRANTING, LOCK_NAMES, QUEUEING, READ_HOLDER } from './lockQueue';
 
 /**
  * ARGV: owner, leaseMs, waits, ticket or 0, the owner it replaces, the highest fence seen, whether to look for replicas.
  * Replies {fence, replaced, hasReplica}, or {0, retryMs, ticket}.
  * A fence is at least the time in microseconds, so it still grows once its counter has gone.
  */
-export const acquireLockScript = script(`${LOCK_PRELUDE}
+export const acquireLockScript = script(`${LOCK_NAMES}${GRANTING}
+local function grant(replaced)
+  local fence = raise(math.max(ARGV[6] + 1, micros()), 1)
+  redis.call('SET', lock, owner .. '|' .. fence, 'PX', ARGV[2])
+  return {tonumber(fence), replaced and 1 or 0, hasReplica(ARGV[7])}
+end
+
+if redis.call('EXISTS', lock, queue, void) == 0 then return grant(false) end
+${READ_HOLDER}${QUEUEING}
 if redis.call('EXISTS', void) == 1 then return {0, ${PLACE_MS}, 0} end
 local ticket = tonumber(ARGV[4])
 local replaced = holder == ARGV[5]
@@ -30,8 +38,5 @@ if retry then
   end
   return {0, math.max(retry, 1), ticket}
 end
-
-local fence = raise(math.max(ARGV[6] + 1, micros()), 1)
-redis.call('SET', lock, owner .. '|' .. whole(fence), 'PX', ARGV[2])
-return {fence, replaced and 1 or 0, hasReplica(ARGV[7])}
+return grant(replaced)
 `);

@@ -3,15 +3,10 @@ import { PLACE_MS } from '../../lockStore';
 /** A counter outlasts any backward step of a clock that is shorter than this. */
 const FENCE_EXPIRY_MS = 30 * 86_400_000;
 
-/**
- * The start of every lock script. KEYS: lock, fence, queue, places, void. ARGV[1]: the owner, `member/token`.
- * The queue orders owners by ticket, and places holds when each was last heard of.
- */
-export const LOCK_PRELUDE = `#!lua flags=allow-oom
+/** The start of every lock script. KEYS: lock, fence, queue, places, void. ARGV[1]: the owner, `member/token`. */
+export const LOCK_NAMES = `#!lua flags=allow-oom
 local lock, counter, queue, places, void = unpack(KEYS)
 local owner = ARGV[1]
-local value = redis.call('GET', lock)
-local holder = value and string.match(value, '^[^|]*')
 
 local function whole(number) return string.format('%d', number) end
 
@@ -19,7 +14,31 @@ local function micros()
   local time = redis.call('TIME')
   return time[1] * 1000000 + time[2]
 end
+`;
 
+export const READ_HOLDER = `
+local value = redis.call('GET', lock)
+local holder = value and string.match(value, '^[^|]*')
+`;
+
+/** `raise` takes the counter to `least`, or to `step` above what it was if that is more. */
+export const GRANTING = `
+local function raise(least, step)
+  local fence = whole(least)
+  local before = tonumber(redis.call('SET', counter, fence, 'PX', '${FENCE_EXPIRY_MS}', 'GET')) or 0
+  if before + step <= least then return fence end
+  fence = whole(before + step)
+  redis.call('SET', counter, fence, 'KEEPTTL')
+  return fence
+end
+
+local function hasReplica(asked)
+  return asked == '1' and string.find(redis.call('INFO', 'replication'), 'state=online', 1, true) and 1 or 0
+end
+`;
+
+/** The queue orders owners by ticket, and places holds when each was last heard of. */
+export const QUEUEING = `
 local function leave(waiter)
   redis.call('ZREM', queue, waiter)
   redis.call('HDEL', places, waiter)
@@ -49,15 +68,5 @@ local function wake(inboxes, key)
   if head and head ~= owner then
     redis.call('PUBLISH', inboxes .. string.match(head, '^[^/]*'), 'unlocked|' .. key)
   end
-end
-
-local function raise(least, step)
-  local fence = math.max((tonumber(redis.call('GET', counter)) or 0) + step, least)
-  redis.call('SET', counter, whole(fence), 'PX', ${FENCE_EXPIRY_MS})
-  return fence
-end
-
-local function hasReplica(asked)
-  return asked == '1' and string.find(redis.call('INFO', 'replication'), 'state=online', 1, true) and 1 or 0
 end
 `;

@@ -1,5 +1,5 @@
 import { script } from '../script';
-import { LOCK_PRELUDE } from './lockQueue';
+import { LOCK_NAMES, QUEUEING, READ_HOLDER } from './lockQueue';
 
 const VOID_MS = 120_000;
 
@@ -7,11 +7,14 @@ const VOID_MS = 120_000;
  * ARGV: owner, the prefix of inboxes, key. Replies 1 if the owner held the lock.
  * If it did not, its bid may still be in the buffers of a connection that was dropped, and must not win later.
  */
-export const releaseLockScript = script(`${LOCK_PRELUDE}
+export const releaseLockScript = script(`${LOCK_NAMES}${READ_HOLDER}
 local held = holder == owner
 if held then
   redis.call('DEL', lock)
-else
+  if redis.call('EXISTS', queue) == 0 then return 1 end
+end
+${QUEUEING}
+if not held then
   leave(owner)
   redis.call('SET', void, 1, 'PX', ${VOID_MS})
 end

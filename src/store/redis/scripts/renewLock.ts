@@ -1,8 +1,8 @@
 import { script } from '../script';
-import { LOCK_PRELUDE } from './lockQueue';
+import { GRANTING, LOCK_NAMES, READ_HOLDER } from './lockQueue';
 
 /** ARGV: owner, leaseMs, fence, whether to look for replicas. Replies {held, hasReplica}. */
-export const renewLockScript = script(`${LOCK_PRELUDE}
+export const renewLockScript = script(`${LOCK_NAMES}${READ_HOLDER}${GRANTING}
 if holder ~= owner then return {0, 0} end
 redis.call('SET', lock, owner, 'PX', ARGV[2])
 raise(tonumber(ARGV[3]), 0)

@@ -1,11 +1,11 @@
 import { script } from '../script';
-import { LOCK_PRELUDE } from './lockQueue';
+import { LOCK_NAMES, QUEUEING, READ_HOLDER } from './lockQueue';
 
 /**
  * Gives back a grant that made no majority. ARGV: owner, the prefix of inboxes, key, fence, ticket or 0.
  * It names the grant by its fence, so that it cannot undo a later attempt of the same owner.
  */
-export const yieldLockScript = script(`${LOCK_PRELUDE}
+export const yieldLockScript = script(`${LOCK_NAMES}${READ_HOLDER}${QUEUEING}
 if value ~= owner .. '|' .. ARGV[4] then return 0 end
 redis.call('DEL', lock)
 if ARGV[5] ~= '0' then join(tonumber(ARGV[5])) end
