@@ -35,6 +35,16 @@ describe('keys', () => {
     expect(origins.take()).toEqual([]);
   });
 
+  test('an argument that is absent, null or another value has a key of its own', async () => {
+    const { data, origins } = await start();
+    const query = 'query ($from: Int) { products(first: 1, from: $from) { name } }';
+    const names = [];
+    for (const variables of [{}, { from: 1 }, { from: null }, {}])
+      names.push((await data(query, {}, variables)).products[0].name);
+    expect(names).toEqual(['p1', 'p2', 'p1', 'p1']);
+    expect(origins.take().map(({ variables }) => variables?.v1)).toEqual([0, 1, null]);
+  });
+
   test('@requires inputs change the key, but not the tag', async () => {
     const { data, origins, rows, engine } = await start(
       'extend type Query { product: Product @cached(ttl: 0) }',

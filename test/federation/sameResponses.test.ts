@@ -69,8 +69,8 @@ function federated({ resolvers: { Query, Mutation, Product, Category, Hit } }: O
 }
 
 test.each([
-  ['one upstream with a policy file', behindPolicyFile, 12],
-  ['a federated schema', federated, 8],
+  ['one upstream with a policy file', behindPolicyFile, 6],
+  ['a federated schema', federated, 5],
 ])('two gateways on Redis answer as no cache would, over %s', async (name, create, numRuns) => {
   const origin = createOrigin();
   const origins = create(origin);

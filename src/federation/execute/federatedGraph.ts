@@ -11,7 +11,7 @@ import type { Graph, Operation } from '../graph';
 import { interfaceObjects } from '../sources/extractSubgraph';
 import { implementationLookups } from './implementationLookups';
 import { PlantedErrors } from './plantedErrors';
-import { subgraphExecutor } from './subgraphExecutor';
+import { SubgraphExecutor } from './subgraphExecutor';
 import type { Context } from './subgraphExecutor';
 
 /** Subgraphs that are joined by @graphql-tools/federation, which plans the fetches and merges their answers. */
@@ -19,13 +19,14 @@ export class FederatedGraph implements Graph {
   readonly schema: GraphQLSchema;
 
   constructor(supergraph: DocumentNode, subgraphs: readonly Subgraph[]) {
-    const executors = new Map(subgraphs.map((subgraph) => [subgraph.id, subgraphExecutor(subgraph)]));
+    const executors = new Map(subgraphs.map((subgraph) => [subgraph.id, new SubgraphExecutor(subgraph)]));
     const options = {
       batch: false,
       // Its memory of entities would outlive a mutation or an event, and knows nothing of their @requires inputs.
       batchDelegateOptions: { cache: false },
       onSubschemaConfig: (config: FederationSubschemaConfig): void => {
-        config.executor = executors.get(config.name) as Executor;
+        const executor = executors.get(config.name) as SubgraphExecutor;
+        config.executor = executor.execute.bind(executor) as Executor;
       },
     };
     const more =

@@ -46,28 +46,31 @@ interface Target {
 
 /** Turns the representations of one `_entities` field into items, each once. */
 export class Lookups {
-  readonly items: Item[] = [];
   private readonly targets = new Map<string, readonly Target[]>();
-  private readonly indexes = new Map<string, number>();
 
   constructor(
     private readonly subgraph: Subgraph,
-    private readonly nodes: readonly FieldNode[],
+    readonly nodes: readonly FieldNode[],
     private readonly partOf: (nodes: readonly FieldNode[], field: Field) => Part,
   ) {}
 
-  /** The places in `items` of what answers for this entity: one, unless it is several `@interfaceObject`s there. */
-  add(given: Values): number[] {
-    return this.targetsOf(given[TYPENAME] as string).map(({ typeName, part, inputs }) => {
-      const representation: Record<string, unknown> = { [TYPENAME]: typeName };
-      for (const name of inputs)
-        if (given[name] !== undefined) representation[name] = canonicalValue(given[name]);
-      const text = JSON.stringify(representation);
-      const id = `${given[TYPENAME] as string} ${text}`;
-      const index = this.indexes.get(id) ?? this.items.push({ part, representation, text }) - 1;
-      this.indexes.set(id, index);
-      return index;
-    });
+  /** `places` has the items that answer for each entity: one, unless it is several `@interfaceObject`s there. */
+  itemsFor(representations: readonly Values[]): { items: Item[]; places: number[][] } {
+    const items: Item[] = [];
+    const indexes = new Map<string, number>();
+    const places = representations.map((given) =>
+      this.targetsOf(given[TYPENAME] as string).map(({ typeName, part, inputs }) => {
+        const representation: Record<string, unknown> = { [TYPENAME]: typeName };
+        for (const name of inputs)
+          if (given[name] !== undefined) representation[name] = canonicalValue(given[name]);
+        const text = JSON.stringify(representation);
+        const id = `${given[TYPENAME] as string} ${text}`;
+        const index = indexes.get(id) ?? items.push({ part, representation, text }) - 1;
+        indexes.set(id, index);
+        return index;
+      }),
+    );
+    return { items, places };
   }
 
   private targetsOf(typeName: string): readonly Target[] {

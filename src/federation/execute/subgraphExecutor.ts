@@ -1,6 +1,20 @@
 import type { ExecutionRequest } from '@graphql-tools/utils';
-import { getOperationAST, getVariableValues, typeFromAST, valueFromASTUntyped } from 'graphql';
-import type { ExecutionResult, FieldNode, GraphQLObjectType, OperationDefinitionNode } from 'graphql';
+import {
+  getOperationAST,
+  getVariableValues,
+  OperationTypeNode,
+  typeFromAST,
+  valueFromASTUntyped,
+} from 'graphql';
+import type {
+  DocumentNode,
+  ExecutionResult,
+  FieldNode,
+  GraphQLObjectType,
+  OperationDefinitionNode,
+  VariableDefinitionNode,
+} from 'graphql';
+import { LRUCache } from 'lru-cache';
 import type { Field } from '../../directives/schema/typeGraph';
 import { chain, gather } from '../../support/promises';
 import type { MaybePromise } from '../../support/promises';
@@ -16,49 +30,62 @@ import { TYPENAME } from '../selection/selection';
 import type { Picked, Values } from '../selection/selection';
 import { Lookups } from './lookups';
 import type { PlantedErrors } from './plantedErrors';
+import { signatureOf } from './signature';
 
 export interface Context {
   readonly execution: Execution;
   readonly errors: PlantedErrors;
 }
 
-/** One request of the stitched schema to one subgraph. */
-class Delegation {
-  private readonly context: Context;
-  private readonly operation: OperationDefinitionNode;
-  private readonly root: GraphQLObjectType;
-  private readonly collector: Collector;
+/** The root fields of a request, with their response keys. */
+type Prepared = readonly (readonly [string, Part | Lookups])[];
 
-  constructor(
-    private readonly subgraph: Subgraph,
-    private readonly request: ExecutionRequest,
-  ) {
-    const { schema } = subgraph.plan.graph;
-    this.context = request.context as Context;
-    this.operation = getOperationAST(request.document) as OperationDefinitionNode;
-    this.root = schema.getRootType(this.operation.operation) as GraphQLObjectType;
-    // This leaves out the representations, whose type is the executor's own.
-    const definitions = (this.operation.variableDefinitions ?? []).filter(({ type }) =>
-      typeFromAST(schema, type),
-    );
-    const { coerced, errors } = getVariableValues(schema, definitions, request.variables ?? {});
-    if (errors) throw errors[0] as Error;
-    this.collector = new Collector(subgraph.plan, request.document, coerced);
-  }
+/** Of one subgraph's prepared requests, as the length of their signatures. */
+const MAX_PREPARED_LENGTH = 500_000;
 
-  run(): MaybePromise<ExecutionResult> | AsyncIterable<ExecutionResult> {
-    const { subgraph, root, operation, collector } = this;
-    const { execution, errors } = this.context;
-    const fields = [...collector.nodesOf(root, operation.selectionSet)].filter(
-      ([, [node]]) => node?.name.value !== TYPENAME,
-    );
+function entities(
+  subgraph: Subgraph,
+  lookups: Lookups,
+  request: ExecutionRequest<Values>,
+): MaybePromise<unknown[]> {
+  const { execution, errors } = request.context as Context;
+  const argument = lookups.nodes[0]?.arguments?.[0]?.value;
+  const representations = (argument ? valueFromASTUntyped(argument, request.variables) : []) as Values[];
+  const { items, places } = lookups.itemsFor(representations);
+
+  return chain(fetchItems(subgraph, execution, items), (answers) =>
+    representations.map((given, i) => {
+      const values = (places[i] ?? []).map((place) => {
+        const { part, representation = {} } = items[place] as Item;
+        const value = errors.entity(part.top, answers[place] as Answer, representation) as Values | null;
+        // The subgraph's name for the type must not replace the true one.
+        if (!value || representation[TYPENAME] === given[TYPENAME]) return value;
+        return { ...value, [TYPENAME]: given[TYPENAME] };
+      });
+      return values.reduce((merged, value) => (merged ? { ...merged, ...value } : value), null);
+    }),
+  );
+}
+
+/** Answers the stitched schema's requests to one subgraph. */
+export class SubgraphExecutor {
+  private readonly prepared = new LRUCache<string, Prepared>({
+    maxSize: MAX_PREPARED_LENGTH,
+    sizeCalculation: (_prepared, signature) => signature.length,
+  });
+
+  constructor(private readonly subgraph: Subgraph) {}
+
+  execute(request: ExecutionRequest<Values>): MaybePromise<ExecutionResult> | AsyncIterable<ExecutionResult> {
+    const { subgraph } = this;
+    const { execution, errors } = request.context as Context;
+    const fields = this.prepare(request);
     const values: MaybePromise<unknown>[] = [];
-    for (const [key, nodes] of fields) {
-      if (nodes[0]?.name.value === ENTITIES) {
-        values.push(this.entities(key, nodes));
+    for (const [key, part] of fields) {
+      if (part instanceof Lookups) {
+        values.push(entities(subgraph, part, request));
         continue;
       }
-      const part = this.partOf(key, nodes);
       const present = (answer: Answer): unknown => errors.root(part.top, answer);
       if (part.kind === 'subscription')
         return subscribeItem(subgraph, execution, { part }, (answer) => ({
@@ -73,37 +100,51 @@ class Delegation {
     }));
   }
 
-  private partOf(key: string, nodes: readonly FieldNode[], field?: Field): Part {
-    const { subgraph, collector, operation } = this;
-    const top = collector.top(this.root, key, nodes, field) as Picked;
-    return new Part(subgraph, operation.operation, top, collector.usesOf(operation.directives));
-  }
+  private prepare({ document, variables = {} }: ExecutionRequest<Values>): Prepared {
+    const { schema } = this.subgraph.plan.graph;
+    const operation = getOperationAST(document) as OperationDefinitionNode;
+    // This leaves out the representations, whose type is the executor's own.
+    const definitions = (operation.variableDefinitions ?? []).filter(({ type }) => typeFromAST(schema, type));
+    if (operation.operation !== OperationTypeNode.QUERY)
+      return this.read(document, operation, definitions, variables);
 
-  private entities(key: string, nodes: readonly FieldNode[]): MaybePromise<unknown[]> {
-    const { subgraph } = this;
-    const { execution, errors } = this.context;
-    const argument = nodes[0]?.arguments?.[0]?.value;
-    const representations = (
-      argument ? valueFromASTUntyped(argument, this.request.variables) : []
-    ) as Values[];
-    const lookups = new Lookups(subgraph, nodes, (selected, field) => this.partOf(key, selected, field));
-    const places = representations.map((given) => lookups.add(given));
-
-    return chain(fetchItems(subgraph, execution, lookups.items), (answers) =>
-      representations.map((given, i) => {
-        const values = (places[i] ?? []).map((place) => {
-          const { part, representation = {} } = lookups.items[place] as Item;
-          const value = errors.entity(part.top, answers[place] as Answer, representation) as Values | null;
-          // The subgraph's name for the type must not replace the true one.
-          if (!value || representation[TYPENAME] === given[TYPENAME]) return value;
-          return { ...value, [TYPENAME]: given[TYPENAME] };
-        });
-        return values.reduce((merged, value) => (merged ? { ...merged, ...value } : value), null);
-      }),
+    const values = Object.fromEntries(
+      definitions.map(({ variable: { name } }) => [name.value, variables[name.value]]),
     );
+    const signature = signatureOf(document) + JSON.stringify(values);
+    let prepared = this.prepared.get(signature);
+    if (!prepared)
+      this.prepared.set(signature, (prepared = this.read(document, operation, definitions, values)));
+    return prepared;
   }
-}
 
-export function subgraphExecutor(subgraph: Subgraph): (request: ExecutionRequest) => unknown {
-  return (request) => new Delegation(subgraph, request).run();
+  private read(
+    document: DocumentNode,
+    operation: OperationDefinitionNode,
+    definitions: readonly VariableDefinitionNode[],
+    variables: Values,
+  ): Prepared {
+    const { subgraph } = this;
+    const { schema } = subgraph.plan.graph;
+    const root = schema.getRootType(operation.operation) as GraphQLObjectType;
+    // graphql takes a variable that is there but undefined for null.
+    const given = Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined));
+    const { coerced, errors } = getVariableValues(schema, definitions, given);
+    if (errors) throw errors[0] as Error;
+    const collector = new Collector(subgraph.plan, document, coerced);
+    const directives = collector.usesOf(operation.directives);
+
+    return [...collector.nodesOf(root, operation.selectionSet)].flatMap(([key, nodes]): Prepared => {
+      const partOf = (selected: readonly FieldNode[], field?: Field): Part =>
+        new Part(
+          subgraph,
+          operation.operation,
+          collector.top(root, key, selected, field) as Picked,
+          directives,
+        );
+      const name = nodes[0]?.name.value;
+      if (name === TYPENAME) return [];
+      return [[key, name === ENTITIES ? new Lookups(subgraph, nodes, partOf) : partOf(nodes)]];
+    });
+  }
 }
