@@ -23,7 +23,7 @@ A config (breakwater.yaml):
 
 A policy file (cache.graphql), for a schema that you cannot edit:
   extend type Query {
-    product: Product @cached(ttl: 60, scope: PUBLIC)
+    product: Product @cached(ttl: 60)
   }`;
 
 export function createProgram(environment: Environment): Command {

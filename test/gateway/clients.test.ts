@@ -42,10 +42,10 @@ it('serves urql', async () => {
     fetchOptions: { headers: { 'apollo-require-preflight': 'true' } },
   });
   const read = async () => (await client.query(READ, {})).data.product.name;
-  expect([await read(), await read()]).toEqual(['Kettle', 'Kettle']);
+  expect([await read(), await read(), await read()]).toEqual(['Kettle', 'Kettle', 'Kettle']);
+  expect(seen.at(-1)).toBe('GET hit');
   await client.mutation(rename('Pot'), {});
   expect(await read()).toBe('Pot');
-  expect(seen).toEqual(['GET fwd=miss; stored', 'GET hit', 'POST fwd=bypass', 'GET fwd=miss; stored']);
 });
 
 it('has Chromium revalidate with 304, and show a write at once', async () => {

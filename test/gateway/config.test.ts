@@ -52,7 +52,10 @@ it.each([
   ['subgraphs:\n  a:\n    url: localhost:4001', ':3: subgraphs.a.url: must be a URL'],
   ['subgraphs:\n  a:\n    url: http://a\n    polcy: x', ':4: subgraphs.a: has no "polcy"'],
   ['subgraphs:\n  a: { policy: x }', ':2: subgraphs.a: needs a url'],
-  ['', 'needs one of subgraphs, supergraph and upstream'],
+  ['port: 1', 'needs one of subgraphs, supergraph and upstream'],
+  ['', 'it is empty'],
+  ['subgraphs:\n\ta: http://a', ':2: has a tab'],
+  [`port:\u00A01\n${UPSTREAM}`, ':1: has a no-break space'],
   ['- a', 'must be an object'],
 ])('names the line and key of the mistake in %j', async (text, message) => {
   await expect(read(text)).rejects.toThrow(message);

@@ -1,4 +1,7 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { Readable } from 'node:stream';
+import { json } from 'node:stream/consumers';
 import { getIntrospectionQuery } from 'graphql';
 import { auditServer } from 'graphql-http';
 import { gate } from '../support/gate';
@@ -33,8 +36,8 @@ it('refuses what is past a limit, and names the limit', async () => {
     [`{ ${'me '.repeat(10_000)} }`, 400, 'repeats'],
     [`{ me } fragment unused on Query { ${'me '.repeat(10_000)} }`, 400, 'repeats'],
   ];
-  for (const [request, status, limit] of cases) {
-    expect(await gateway.post(request)).toMatchObject({
+  for (const [sent, status, limit] of cases) {
+    expect(await gateway.post(sent)).toMatchObject({
       status,
       body: { errors: [{ message: expect.stringContaining(`limits.${limit}`) }] },
     });
@@ -94,11 +97,19 @@ it('explains what it cannot run, with no stack trace', async () => {
     ['query ($id: ID!) { product(id: $id) { id } }', '$id'],
     ['{ __schema { types { name } } }', 'introspection is not allowed'],
   ];
-  for (const [request, message] of cases) {
-    const { status, text } = await gateway.post(request);
+  for (const [sent, message] of cases) {
+    const { status, text } = await gateway.post(sent);
     expect({ status, text }).toEqual({ status: 400, text: expect.stringContaining(message) });
     expect(text).not.toContain('stacktrace');
   }
+});
+
+it('answers a client that offers an upgrade to HTTP/2', async () => {
+  const { gateway } = await startShop();
+  const headers = { 'content-type': 'application/json', connection: 'upgrade', upgrade: 'h2c' };
+  const sent = request(gateway.url, { method: 'POST', headers }).end(JSON.stringify({ query: READ }));
+  const [response] = await once(sent, 'response');
+  expect(await json(response)).toEqual(named('Kettle'));
 });
 
 it('finishes the requests under way when it closes', async () => {

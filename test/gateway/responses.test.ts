@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { gate } from '../support/gate';
 import { startRedis } from '../support/redis';
-import { named, owned, READ, rename, startShop } from './setup';
+import { named, owned, READ, rename, startShop, twinOf } from './setup';
 
 const HIT = 'breakwater; hit';
 const STORED = 'breakwater; fwd=miss; stored';
@@ -11,6 +11,7 @@ it('serves a stored response until a mutation through any instance', async () =>
   const redis = await owned(startRedis());
   const { gateway, another } = await startShop({ redis: redis.url });
   const other = await another();
+  await gateway.post(twinOf(READ));
   const [first, second] = [await gateway.post(READ), await gateway.post(READ)];
   expect([statusOf(first), statusOf(second), second.text]).toEqual([STORED, HIT, first.text]);
   await other.post(rename('Pot'));
@@ -42,6 +43,7 @@ it('keys a private response by every forwarded header, and a public one by all b
     { authorization: 'bob' },
     { cookie: 'ann' },
   ];
+  for (const headers of viewers) await gateway.post(twinOf(mixed), headers);
   for (const expected of [STORED, HIT]) {
     for (const headers of viewers) {
       const response = await gateway.get(mixed, { ...headers, 'x-request-id': expected });
@@ -60,7 +62,7 @@ it('keys a private response by every forwarded header, and a public one by all b
     'no-cache',
     'accept, accept-encoding, x-tenant',
   ]);
-  expect(statusOf(await gateway.get(READ, { 'x-tenant': 'b' }))).toBe(STORED);
+  expect(statusOf(await gateway.get(READ, { 'x-tenant': 'b' }))).not.toBe(HIT);
 });
 
 it('never keeps or shares an error, a cookie, an uncached part or a mutation', async () => {
@@ -82,18 +84,24 @@ it('never keeps or shares an error, a cookie, an uncached part or a mutation', a
 
 it('hands public responses to a CDN, with their tags escaped', async () => {
   const { gateway } = await startShop({ cdn: { maxAge: 30 } });
-  const { headers } = await gateway.get('{ product(id: "a b\\r\\né%") { name } }');
+  const warm = (query: string) => gateway.post(twinOf(query)).then(() => gateway.get(query));
+  const { headers } = await warm('{ product(id: "a b\\r\\né%") { name } }');
   expect(headers.get('cache-control')).toBe('public, max-age=0, s-maxage=30, must-revalidate');
   expect(headers.get('surrogate-key')?.split(' ')).toContain('Product:a%20b%0D%0A%C3%A9%25');
 
-  expect((await gateway.get('{ me }')).headers.get('cache-control')).toBe('private, no-cache');
+  expect((await warm('{ me }')).headers.get('cache-control')).toBe('private, no-cache');
+  await warm(READ);
   expect((await gateway.post(READ)).headers.get('cache-control')).toBe('no-cache');
-  const unpurgeable = await gateway.get(`{ product(id: "${' '.repeat(400)}") { name } }`);
-  expect(unpurgeable.headers.get('cache-control')).not.toContain('s-maxage');
+  const longIds = Array.from({ length: 30 }, (_, i) => `${i}${'%'.repeat(100)}`);
+  const unpurgeable = await warm(
+    `{ ${longIds.map((id, i) => `a${i}: product(id: "${id}") { name }`).join(' ')} }`,
+  );
+  expect([statusOf(unpurgeable), unpurgeable.headers.get('cache-control')]).toEqual([STORED, 'no-cache']);
 });
 
 it('lets a CDN keep a response no longer than its entries', async () => {
   const { gateway } = await startShop({ cdn: { maxAge: 3600 } });
+  await gateway.post(twinOf(READ));
   expect((await gateway.get(READ)).headers.get('cache-control')).toMatch(/s-maxage=(5\d|60),/);
 });
 

@@ -8,7 +8,7 @@ import { startService } from '../support/graphqlService';
 const LINK = 'extend schema @link(url: "https://specs.apollo.dev/federation/v2.3", import: ["@key"])';
 
 export const PRODUCTS = `${LINK}
-  type Product @key(fields: "id") { id: ID! name: String! blurb: String! }
+  type Product @key(fields: "id") @cached(ttl: 60, jitter: 0, scope: PUBLIC) { id: ID! name: String! blurb: String! }
   type Query {
     product(id: ID!): Product @cached(ttl: 60, jitter: 0, scope: PUBLIC)
     me: String @cached(ttl: 60)
@@ -23,6 +23,9 @@ export const REVIEWS = `${LINK}
 export const READ = '{ product(id: 1) { name } }';
 export const rename = (name: string) => `mutation { rename(id: 1, name: "${name}") { name } }`;
 export const named = (name: string) => ({ data: { product: { name } } });
+
+/** The same entries under another text. A response is kept once its entries are there. */
+export const twinOf = (query: string) => `${query} `;
 
 const stops: (() => Promise<unknown>)[] = [];
 afterEach(async () => {

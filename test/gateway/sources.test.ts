@@ -25,7 +25,7 @@ const logged = (gateway: TestGateway, text: string) =>
 
 function compose(products: string, reviews: string) {
   return composeServices([
-    { name: 'products', url: products, typeDefs: parse(PRODUCTS.replace(/@cached\(.*\)/g, '')) },
+    { name: 'products', url: products, typeDefs: parse(PRODUCTS.replace(/@cached\(.*?\)/g, '')) },
     { name: 'reviews', url: reviews, typeDefs: parse(REVIEWS) },
   ]).supergraphSdl!;
 }
@@ -114,7 +114,7 @@ it('fronts an ordinary API, and drops stored responses when its policy changes',
     startGateway({ upstream: { url, policy: 'p.graphql' }, poll: 0.02 }, policy(60)),
   );
   const read = async () => (await gateway.post('{ count(by: 1) }')).body.data.count;
-  expect([await read(), await read()]).toEqual([1, 1]);
+  expect([await read(), await read(), await read()]).toEqual([1, 1, 1]);
   await gateway.write(policy(0));
   await logged(gateway, 'The graph has changed');
   expect([await read(), await read()]).toEqual([2, 3]);

@@ -26,6 +26,7 @@ export class ConfigFile {
       ({ pos, message }) => `${this.placeAt(pos[0])}: ${message}`,
     );
     if (mistakes.length === 0) mistakes.push(...this.fill(variables));
+    else mistakes.unshift(...this.falseSpaces(variables.masked));
     if (mistakes.length > 0) throw new UsageError(`${name} cannot be read:`, mistakes);
   }
 
@@ -76,6 +77,14 @@ export class ConfigFile {
       },
     });
     return mistakes;
+  }
+
+  /** They look like spaces, and YAML blames what follows them. */
+  private falseSpaces(text: string): string[] {
+    return Array.from(text.matchAll(/^ *\t|\u00A0/gm), ({ 0: found, index }) => {
+      const kind = found.endsWith('\t') ? 'a tab' : 'a no-break space';
+      return `${this.placeAt(index)}: has ${kind}, where YAML needs plain spaces`;
+    });
   }
 
   private placeOfNode(node: Node): string {

@@ -20,7 +20,7 @@ const TOKEN = /^[\w!#$%&'+.^`|~-]+$/;
 const CONNECTION_HEADERS =
   /^(accept(-encoding)?|connection|content-(encoding|length|type)|expect|keep-alive|te|trailer|transfer-encoding|upgrade|sec-websocket-.*)$/;
 const NAME_RULE = 'must be the name of one header, such as x-tenant';
-const VALUE_RULE = 'must be one line of text';
+const VALUE_RULE = 'must be one line of text, in Latin-1';
 
 export const cookieName = z.string().regex(TOKEN, 'must be the name of one cookie, such as session');
 

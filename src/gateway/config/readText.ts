@@ -12,6 +12,8 @@ const REASONS: Partial<Record<string, string>> = {
 export async function readText(path: string): Promise<NamedText> {
   try {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path));
+    // As a failed export leaves it, or a save that is half done. Taking it would drop every directive.
+    if (text.trim() === '') throw new Error('it is empty');
     return { name: path, text: text.replace(/\r\n?/g, '\n') };
   } catch (error) {
     const reason = REASONS[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);

@@ -16,7 +16,8 @@ export class CacheHeaders {
   /** For errors, mutations and whatever holds an uncached part, which a subgraph may have marked `no-store`. */
   readonly unstored: HeaderList;
   readonly ofPrivate: HeaderList;
-  private readonly revalidated: HeaderList;
+  /** For a PUBLIC response that no CDN is to serve by itself. */
+  readonly revalidated: HeaderList;
   private readonly publicVary: HeaderList;
 
   constructor(private readonly front: Front) {

@@ -96,7 +96,7 @@ export class GraphqlHandler {
       return;
     }
     const headers = [
-      ...this.cacheHeaders.unstored,
+      ...(isClean && caller.isPublic ? this.cacheHeaders.revalidated : this.cacheHeaders.unstored),
       ...caller.setCookie.flatMap((cookie) => ['set-cookie', cookie]),
       ...(allow === undefined ? [] : ['allow', allow]),
     ];

@@ -4,6 +4,7 @@ import { GRAPHQL_PATH } from '../front';
 import type { Front } from '../front';
 import { Refusal } from '../refusal';
 import { GraphqlHandler } from './graphqlHandler';
+import { IncomingRequest } from './incomingRequest';
 import { Sender } from './sender';
 
 // Idle connections outlast the 60 s of common load balancers, which would otherwise send into a closing one.
@@ -13,7 +14,7 @@ export function createHttpServer(front: Front): Server {
   const sender = new Sender(front);
   const graphql = new GraphqlHandler(front, sender);
 
-  return createServer(TIMEOUTS, (request, response) => {
+  return createServer({ ...TIMEOUTS, IncomingMessage: IncomingRequest }, (request, response) => {
     const { url = '', method, headers } = request;
     const searchAt = url.indexOf('?');
     const path = searchAt < 0 ? url : url.slice(0, searchAt);

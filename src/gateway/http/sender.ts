@@ -66,6 +66,12 @@ export class Sender {
     const { cors, work } = this.front;
     head.push(...content.headers, ...cors.headersFor(response.req.headers));
     if (work.isDraining) head.push('connection', 'close');
-    response.writeHead(status, head).end(content.bytes, 'latin1');
+    response.writeHead(status, head);
+    if (content !== NO_CONTENT) {
+      // One plain write. `end(bytes)` would add an empty chunk, and so take the slower way of `writev`.
+      response.write(content.bytes, 'latin1');
+      response.socket?.uncork();
+    }
+    response.end();
   }
 }

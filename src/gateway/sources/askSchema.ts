@@ -45,11 +45,18 @@ export async function askSubgraph(http: HttpClient, endpoint: Endpoint): Promise
   throw new SubgraphError(endpoint, 'gave no SDL for { _service { sdl } }');
 }
 
-export async function askUpstream(http: HttpClient, endpoint: Endpoint): Promise<string> {
-  const data = await ask(http, endpoint, INTROSPECTIONS, 'introspection');
-  try {
-    return printSchema(buildClientSchema(data as IntrospectionQuery));
-  } catch (error) {
-    throw new SubgraphError(endpoint, 'gave an introspection that is no schema', undefined, error);
-  }
+/** Printing a large schema holds up requests, so it is done only when the answer has changed. */
+export function upstreamAsker(): typeof askSubgraph {
+  let last: { json: string; sdl: string } | undefined;
+  return async (http, endpoint) => {
+    const data = await ask(http, endpoint, INTROSPECTIONS, 'introspection');
+    const json = JSON.stringify(data);
+    try {
+      if (last?.json !== json)
+        last = { json, sdl: printSchema(buildClientSchema(data as IntrospectionQuery)) };
+      return last.sdl;
+    } catch (error) {
+      throw new SubgraphError(endpoint, 'gave an introspection that is no schema', undefined, error);
+    }
+  };
 }

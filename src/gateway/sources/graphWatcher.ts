@@ -57,7 +57,7 @@ export class GraphWatcher<Version> {
   private schedule(): void {
     const isWhole = this.current !== undefined && this.troubles.length === 0;
     if (this.isClosed || (isWhole && this.pollMs === 0)) return;
-    const delayMs = this.current ? this.pollMs || RETRY_MS : Math.min(this.pollMs || RETRY_MS, RETRY_MS);
+    const delayMs = isWhole ? this.pollMs : Math.min(this.pollMs || RETRY_MS, RETRY_MS);
     this.timer = setTimeout(() => void this.poll(), delayMs);
   }
 

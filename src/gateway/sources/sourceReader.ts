@@ -6,7 +6,7 @@ import { readText } from '../config/readText';
 import type { Endpoint } from '../transport/endpoint';
 import type { HttpClient } from '../transport/httpClient';
 import { SubgraphError } from '../transport/subgraphError';
-import { askSubgraph, askUpstream } from './askSchema';
+import { askSubgraph, upstreamAsker } from './askSchema';
 import { supergraphUrls } from './supergraphUrls';
 
 export interface Reading {
@@ -24,6 +24,7 @@ export class SourceReader {
   /** A subgraph that is down keeps the schema that it last gave, so that the others can still change. */
   private known = new Map<string, NamedText | undefined>();
   private joined: { text: string; services: Services } | undefined;
+  private readonly askUpstream = upstreamAsker();
 
   constructor(
     private readonly config: Config,
@@ -104,7 +105,7 @@ export class SourceReader {
 
   private async ask(endpoint: Endpoint, troubles: string[]): Promise<NamedText | undefined> {
     try {
-      const text = await (this.config.upstream ? askUpstream : askSubgraph)(this.http, endpoint);
+      const text = await (this.config.upstream ? this.askUpstream : askSubgraph)(this.http, endpoint);
       return { name: endpoint.name, text };
     } catch (error) {
       if (!(error instanceof SubgraphError)) throw error;
