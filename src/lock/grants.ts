@@ -1,6 +1,7 @@
 import type { Bid } from '../store/lockStore';
 import type { LockService } from '../store/store';
 import { idSequence } from '../support/digest';
+import { codeOf } from '../support/errors';
 import { Wakeups } from '../support/wakeups';
 import { Hold, trustedMs } from './hold';
 import type { Granted, HoldParts } from './hold';
@@ -52,6 +53,19 @@ export class Grants {
   }
 
   async take(terms: Terms, wait: Wait): Promise<Hold> {
+    const { clock, events } = this.parts;
+    const askedMs = clock.now();
+    try {
+      return await this.bid(terms, wait);
+    } catch (error) {
+      if (codeOf(error) === 'LOCK_TIMEOUT') events.emit('timedOut', terms.name);
+      throw error;
+    } finally {
+      events.emit('waited', terms.name, clock.now() - askedMs);
+    }
+  }
+
+  private async bid(terms: Terms, wait: Wait): Promise<Hold> {
     if (this.stopped) throw closed();
     const { key, leaseMs } = terms;
     const { clock, store } = this.parts;
@@ -123,10 +137,11 @@ export class Grants {
   }
 
   private hold(grant: Granted, before: Streak = { grants: 0, sinceMs: grant.sentMs }): Hold {
-    const { clock, store } = this.parts;
+    const { clock, store, events } = this.parts;
     const streak = { grants: before.grants + 1, sinceMs: before.sinceMs };
     const hold = new Hold(this.parts, grant, (intact) => {
       this.holds.delete(hold);
+      events.emit('released', grant.name, clock.now() - grant.sentMs);
       const mayKeep = streak.grants < STREAK_GRANTS && clock.now() - streak.sinceMs < STREAK_MS;
       if (intact && mayKeep && store.handsOver && this.turns.hasWaiters(grant.key)) {
         return new Promise((settle) => this.turns.pass(grant.key, { from: grant, streak, settle }));
@@ -136,6 +151,7 @@ export class Grants {
       return released;
     });
     this.holds.add(hold);
+    events.emit('granted', grant.name);
     return hold;
   }
 }

@@ -1,8 +1,10 @@
+import type { EventEmitter } from 'node:events';
 import type { LockStore } from '../store/lockStore';
 import type { Cancel, Clock } from '../support/clock';
 import { BreakwaterError } from '../support/errors';
 import { ignore } from '../support/promises';
 import type { Reporter } from '../support/reporter';
+import type { LockEvents } from './events';
 
 export interface Lock {
   /** Greater than that of every earlier grant of this lock. The resource should refuse a smaller one. */
@@ -27,6 +29,7 @@ export interface HoldParts {
   readonly store: LockStore;
   readonly clock: Clock;
   readonly reporter: Reporter;
+  readonly events: EventEmitter<LockEvents>;
 }
 
 const MAX_RENEWAL_RETRY_MS = 500;
@@ -86,7 +89,7 @@ export class Hold {
 
   /** Work that hangs must not keep this process's other callers out, so a lost lock is given up at once. */
   lose(why: string): void {
-    this.interrupt(why);
+    this.noteLoss(why);
     void this.end();
   }
 
@@ -96,10 +99,15 @@ export class Hold {
     return this.end();
   }
 
+  private noteLoss(why: string): void {
+    if (!this.loss) this.parts.events.emit('lost', this.grant.name, why);
+    this.interrupt(why);
+  }
+
   private end(): Promise<void> {
     this.cancelTimer?.();
     return (this.ending ??= this.giveUp(!this.loss).then((held) => {
-      if (!held) this.interrupt('the store no longer had it');
+      if (!held) this.noteLoss('the store no longer had it');
     }));
   }
 

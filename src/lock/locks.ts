@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import type { LockService } from '../store/store';
 import type { Clock } from '../support/clock';
 import { BreakwaterError } from '../support/errors';
@@ -5,6 +6,7 @@ import { deferred } from '../support/promises';
 import type { Deferred } from '../support/promises';
 import type { Reporter } from '../support/reporter';
 import { Chains, shareIn } from './chain';
+import type { HeldLock, LockEvents } from './events';
 import { Grants } from './grants';
 import type { Hold, Lock } from './hold';
 import { lockKeys } from './lockKeys';
@@ -65,6 +67,7 @@ function lossOf(holds: readonly Hold[]): BreakwaterError | undefined {
 }
 
 export class Locks {
+  readonly events = new EventEmitter<LockEvents>();
   private readonly grants: Grants;
   private readonly chains = new Chains();
   private calls = 0;
@@ -76,7 +79,13 @@ export class Locks {
     reporter: Reporter,
     private readonly policy: LockPolicy,
   ) {
-    this.grants = new Grants({ store: service.locks, clock, reporter }, service.signals);
+    this.grants = new Grants({ store: service.locks, clock, reporter, events: this.events }, service.signals);
+  }
+
+  /** The locks that this instance holds, oldest first. */
+  held(): HeldLock[] {
+    const nowMs = this.clock.now();
+    return [...this.grants.holds].map(({ grant }) => ({ name: grant.name, ageMs: nowMs - grant.sentMs }));
   }
 
   /** Runs `work` while this call chain alone holds every one of the names. */
