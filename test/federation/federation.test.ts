@@ -65,6 +65,11 @@ const cases: [string, unknown, object?][] = [
   ['{ best { light } }', { best: [{ light: false }, { light: true }] }],
   ['{ best { box } }', { best: [{ box: 'box of Alien' }, { box: 'box of Emma' }] }],
   ['{ media { box } }', { media: [{ box: 'box of Emma' }, { box: 'box of Alien' }] }],
+  // Aliases that are spelled as a key or a @requires input is, or as a property of every object.
+  [
+    '{ products(filter: { ids: 1 }) { sku: name weight: price constructor: fee } }',
+    { products: [{ sku: 'Desk', weight: 100, constructor: 60 }] },
+  ],
   // A union whose members have one field with two types.
   [
     '{ search { ... on Product { reviews { id } } ... on Book { pages: size } ... on Film { size stars } } }',
@@ -120,4 +125,19 @@ describe.each(Object.entries(supergraphs))('from %s', (_name, supergraph) => {
       ]);
     }
   });
+});
+
+test("a caller's arguments do not change a @requires input", async () => {
+  const origins = federate({
+    a: {
+      sdl: 'type P @key(fields: "id") { id: ID! price(times: Int = 1): Int } type Query { p: P }',
+      resolvers: { Query: { p: () => ({ id: 1 }) }, P: { price: (_: any, { times }: any) => 10 * times } },
+    },
+    b: {
+      sdl: 'type P @key(fields: "id") { id: ID! price(times: Int = 1): Int @external tax: Int @requires(fields: "price") }',
+      resolvers: { P: { tax: ({ price }: any) => price / 10 } },
+    },
+  });
+  const { data } = await startGateway(origins);
+  expect(await data('{ p { price(times: 0) tax } }')).toEqual({ p: { price: 0, tax: 1 } });
 });

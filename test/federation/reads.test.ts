@@ -248,7 +248,7 @@ describe('errors', () => {
   test('keep a root field from being stored', async () => {
     const { run, data, hooks } = await start();
     hooks.name = ({ id }) => id === '2' && fail('no');
-    expect(paths(await run('{ products(first: 2) { n: name } }'))).toEqual(['products.1.n']);
+    expect(paths(await run('{ products(first: 2) { weight: name } }'))).toEqual(['products.1.weight']);
     delete hooks.name;
     expect(await data('{ products(first: 2) { name } }')).toEqual({
       products: [{ name: 'p1' }, { name: 'p2' }],

@@ -11,14 +11,17 @@ import type { Graph, Operation } from '../graph';
 import { interfaceObjects } from '../sources/extractSubgraph';
 import { implementationLookups } from './implementationLookups';
 import { PlantedErrors } from './plantedErrors';
+import { SafeAliases } from './safeAliases';
 import { SubgraphExecutor } from './subgraphExecutor';
 import type { Context } from './subgraphExecutor';
 
 /** Subgraphs that are joined by @graphql-tools/federation, which plans the fetches and merges their answers. */
 export class FederatedGraph implements Graph {
   readonly schema: GraphQLSchema;
+  private readonly aliases: SafeAliases;
 
   constructor(supergraph: DocumentNode, subgraphs: readonly Subgraph[]) {
+    this.aliases = new SafeAliases(subgraphs);
     const executors = new Map(subgraphs.map((subgraph) => [subgraph.id, new SubgraphExecutor(subgraph)]));
     const options = {
       batch: false,
@@ -53,9 +56,10 @@ export class FederatedGraph implements Graph {
     if (!isQuery) execution.spoil();
     const errors = new PlantedErrors();
     const contextValue: Context = { execution, errors };
+    const renamed = this.aliases.rename(document);
     const result = await normalizedExecutor({
       schema: this.schema,
-      document,
+      document: renamed,
       operationName,
       variableValues: variables,
       contextValue,
@@ -63,7 +67,7 @@ export class FederatedGraph implements Graph {
     const finish = (one: ExecutionResult): ExecutionResult => {
       const restored = errors.restore(one);
       if (restored.errors) execution.spoil();
-      return restored;
+      return renamed === document ? restored : this.aliases.restore(restored);
     };
     return isAsyncIterable(result) ? mapAsyncIterator(result, finish) : finish(result);
   }
