@@ -20,7 +20,9 @@ export interface ApolloRequest {
   readonly document?: DocumentNode;
   readonly operation?: OperationDefinitionNode;
   readonly overallCachePolicy: CacheHint & { restrict(hint: CacheHint): void };
+  readonly request: { readonly http?: { readonly headers: ReadonlyMap<string, string> } | undefined };
   readonly response: {
+    readonly http: { readonly headers: Map<string, string> };
     body?: { kind: 'single'; singleResult: Result } | { kind: 'incremental'; initialResult: Result };
   };
 }
@@ -31,9 +33,10 @@ export interface ExecutionListener {
 }
 
 export interface BreakwaterApolloPlugin {
-  requestDidStart(
-    request: ApolloRequest,
-  ): Promise<{ executionDidStart(request: ApolloRequest): Promise<ExecutionListener | undefined> }>;
+  requestDidStart(request: ApolloRequest): Promise<{
+    executionDidStart(request: ApolloRequest): Promise<ExecutionListener | undefined>;
+    willSendResponse?(request: ApolloRequest): Promise<void>;
+  }>;
 }
 
 export function resultOf({ response: { body } }: ApolloRequest): Result | undefined {

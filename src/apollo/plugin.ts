@@ -4,6 +4,8 @@ import type { Runtime } from '../directives/resolvers/runtime';
 import { resultOf } from './apolloTypes';
 import type { ApolloRequest, BreakwaterApolloPlugin, ExecutionListener } from './apolloTypes';
 import { Coverage } from './coverage';
+import { explaining } from './explaining';
+import type { Explainer } from './explaining';
 import { FieldHooks } from './fieldHooks';
 import { Replay } from './replay';
 import type { Served } from './replay';
@@ -22,7 +24,7 @@ function pendingNotice(
   };
 }
 
-export function createApolloPlugin(runtime: Runtime): BreakwaterApolloPlugin {
+export function createApolloPlugin(runtime: Runtime, explainer?: Explainer): BreakwaterApolloPlugin {
   const { engine, requests } = runtime;
   const schemas = new WeakMap<GraphQLSchema, Served>();
 
@@ -49,10 +51,12 @@ export function createApolloPlugin(runtime: Runtime): BreakwaterApolloPlugin {
   });
 
   return {
-    requestDidStart({ contextValue }) {
+    requestDidStart(request) {
+      const { contextValue } = request;
       // Other plugins and wrappers may read through the context's loaders before any field of ours runs.
       if (!requests.stampOf(contextValue)) requests.stamped(contextValue);
-      return listener;
+      const willSendResponse = explainer && explaining(explainer, requests, request);
+      return willSendResponse ? listener.then((hooks) => ({ ...hooks, willSendResponse })) : listener;
     },
   };
 }

@@ -71,14 +71,14 @@ export class Replay implements Shortcut, ExecutionListener {
         this.finish();
       });
     }
-    const part = parts.get(key, visit)?.payload;
+    const needsValue = isNonNullType(info.returnType) && !isListType(getNullableType(info.returnType));
+    const part = (needsValue ? parts.find(key, visit) : parts.get(key, visit))?.payload;
     if (!part) {
       (this.recordings ??= new Map()).set(info.path.key, { key, info, trail: new Trail(), covers });
       return resolve();
     }
     (this.replayed ??= []).push([info.path.key, part]);
-    if (!isNonNullType(info.returnType)) return null;
-    if (isListType(getNullableType(info.returnType))) return [];
+    if (!needsValue) return isNonNullType(info.returnType) ? [] : null;
     // Only the real value is sure to pass for its type. The list of nodes is this execution's own.
     const nodes = info.fieldNodes as FieldNode[];
     const value = resolve();

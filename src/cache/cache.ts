@@ -12,7 +12,11 @@ import type { L1 } from './l1';
 import { isServable } from './lifetime';
 import type { Detour, Monitor } from './monitor';
 import type { Read } from './read';
+import type { Reloads } from './reloads';
+import { fromOrigin } from './shadow/fromOrigin';
+import type { Shadow } from './shadow/shadow';
 import type { Thawer } from './thaw';
+import { variantKey } from './variantKey';
 
 /** After a background rebuild that failed, the next waits this long. */
 const REFRESH_RETRY_MS = 1000;
@@ -24,12 +28,8 @@ export interface CacheParts {
   flights: Flights;
   fetcher: Fetcher;
   thawer: Thawer;
-}
-
-/** The key to try next if the entry was made for another variant of this read, or else undefined. */
-function variantKey(read: Read, key: string, { variant }: Entry): string | undefined {
-  const own = variant && read.variantOf(variant.aspects);
-  return own === variant?.digest ? undefined : `${key} ${own as string}`;
+  shadow?: Shadow | undefined;
+  reloads?: Reloads;
 }
 
 const JOINED = { instance: READ_KINDS.l1Joined, fleet: READ_KINDS.l2Joined };
@@ -49,9 +49,18 @@ export class Cache {
     return this.parts.l1.bytes;
   }
 
+  /** Whether the field is in shadow, so that nothing but its origin may answer. */
+  servesOrigin(field: string): boolean {
+    return this.parts.shadow?.servesOrigin(field) ?? false;
+  }
+
   /** Returns the value itself on an L1 hit, and otherwise a promise. */
   read(read: Read): unknown {
-    const { ready } = read.visit;
+    const { ready, explained } = read.visit;
+    const { shadow } = this.parts;
+    if (explained) read.trail?.spoil();
+    if (shadow?.servesOrigin(read.policy.field))
+      return fromOrigin({ ...this.parts, shadow, monitor: this.monitor }, read);
     return ready ? ready.then(() => this.lookUp(read, read.key)) : this.lookUp(read, read.key);
   }
 
@@ -75,6 +84,8 @@ export class Cache {
     if (otherKey !== undefined) return this.lookUp(read, otherKey);
     read.trail?.add(entry, read.policy.field);
     this.monitor.answered(read, kind, entry, detour);
+    if (read.policy.reload) this.parts.reloads?.noteHit(read, key, nowMs);
+    if (kind.outcome === 'hit') this.parts.shadow?.noteHit(read, entry);
     if (nowMs >= entry.refreshAtMs) this.refresh(read, key, entry, nowMs);
     return this.parts.thawer.thaw(entry.value);
   }

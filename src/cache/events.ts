@@ -36,11 +36,15 @@ export type Level = ReadKind['level'];
  * - `forgotten`: the entry is older than what this instance knows of the log.
  * - `unstored`: `@singleFlight` alone.
  * - `unkeyed`: a bypass, as for `PRIVATE` and an anonymous caller.
+ * - `operation`: a bypass, since mutations and subscriptions never read from the cache.
  * - `shadow`: a bypass, since the field is in shadow and serves the origin's values.
  */
 export type Reason =
   | { readonly kind: 'invalidated'; readonly tag: string }
-  | { readonly kind: 'absent' | 'expired' | 'epoch' | 'forgotten' | 'unstored' | 'unkeyed' | 'shadow' };
+  | {
+      readonly kind:
+        'absent' | 'expired' | 'epoch' | 'forgotten' | 'unstored' | 'unkeyed' | 'operation' | 'shadow';
+    };
 
 /** What an explanation says of a read's place in its request. */
 export type Place = Pick<Read, 'visit' | 'scope' | 'path' | 'conceal'>;

@@ -1,10 +1,13 @@
 import { EventEmitter } from 'node:events';
+import type { Visit } from '../invalidation/visit';
 import type { Clock } from '../support/clock';
 import { digest } from '../support/digest';
+import type { MaybePromise } from '../support/promises';
 import type { Entry } from './entry';
 import { READ_KINDS } from './events';
 import type { CacheEvents, LoadCause, Place, ReadEvent, ReadKind } from './events';
 import type { Loaded, Read } from './read';
+import type { Trail } from './trail';
 
 /** How a read got on that memory could not answer. */
 export type Detour = Pick<ReadEvent, 'tookMs' | 'reason'>;
@@ -12,6 +15,9 @@ export type Detour = Pick<ReadEvent, 'tookMs' | 'reason'>;
 /** Tells listeners what the cache does. */
 export class Monitor {
   readonly events = new EventEmitter<CacheEvents>();
+  /** Replaced by traces, which must be around a load and not only hear of it. */
+  aroundLoad = (_field: string, _cause: LoadCause, load: () => MaybePromise<Loaded>): MaybePromise<Loaded> =>
+    load();
 
   answered(read: Read, kind: ReadKind, entry: Entry, { tookMs, reason }: Detour): void {
     const { field } = read.policy;
@@ -25,9 +31,14 @@ export class Monitor {
     this.tell(read.policy.field, kind, digest(key), read, { ...detour, isNull, failed: !result });
   }
 
-  /** For a front: a call of a cached field that has no key, and so goes past the cache. */
-  bypassed(field: string, place: Place): void {
-    this.tell(field, READ_KINDS.bypass, '', place, { reason: { kind: 'unkeyed' } });
+  /** A whole response has answered. */
+  replayed({ field, id, isNull }: NonNullable<Trail['first']>, visit: Visit): void {
+    this.tell(field, READ_KINDS.responseHit, id, { visit }, { isNull });
+  }
+
+  /** For a front: a call of a cached field that goes past the cache. */
+  bypassed(field: string, place: Place, kind: 'unkeyed' | 'operation' = 'unkeyed'): void {
+    this.tell(field, READ_KINDS.bypass, '', place, { reason: { kind } });
   }
 
   /** For a front: a Bloom filter has answered for `id`. */
@@ -39,7 +50,7 @@ export class Monitor {
     const beganMs = clock.now();
     let failed = true;
     try {
-      const loaded = await read.load();
+      const loaded = await this.aroundLoad(read.policy.field, cause, () => read.load());
       failed = false;
       return loaded;
     } finally {

@@ -13,6 +13,8 @@ export interface CachePolicy {
   readonly swrMs: number;
   readonly staleIfErrorMs: number;
   readonly refreshAhead: boolean;
+  /** A hot entry is rebuilt as soon as it is invalidated. Its reads need `renewal`. */
+  readonly reload?: boolean;
   readonly singleFlight: boolean;
   /** How long a caller waits for somebody else's load. */
   readonly waitMs: number;
@@ -36,6 +38,9 @@ export interface Loaded {
   readonly describe?: (() => MaybePromise<Description>) | undefined;
 }
 
+/** Makes a read anew, for nobody in particular, from nothing that was read before the visit. */
+export type Renewal = (visit: Visit) => MaybePromise<Read>;
+
 /** One caller's read of one entry. A front, the library or the gateway, implements it. */
 export interface Read {
   readonly policy: CachePolicy;
@@ -50,6 +55,10 @@ export interface Read {
   path?(): readonly (string | number)[];
   /** For explanations and findings: one of its tags, with the viewer taken out if the tag names it. */
   conceal?(tag: string): string;
+  /** Its load takes a lock, and may have effects, so no shadow check repeats it. */
+  readonly isLocked?: boolean | undefined;
+  /** For `reload`, and only for an entry that all viewers share. It is kept, so it must not hold the caller. */
+  renewal?(): Renewal | undefined;
   load(): MaybePromise<Loaded>;
   /** Tags that the result is known to carry, so that nobody waits for a load already invalidated. */
   expectedTags(): readonly string[];

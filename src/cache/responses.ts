@@ -1,11 +1,12 @@
 import { LRUCache } from 'lru-cache';
 import type { Visit } from '../invalidation/visit';
 import type { Clock } from '../support/clock';
-import { READ_KINDS } from './events';
 import type { Judge } from './judge';
+import type { Reloads } from './reloads';
+import type { Shadow } from './shadow/shadow';
 import type { Trail } from './trail';
 
-export interface Response<Payload> {
+export interface Response<Payload> extends Pick<Trail, 'shadowed' | 'heat'> {
   readonly payload: Payload;
   readonly tags: readonly string[];
   readonly epoch: string;
@@ -24,26 +25,28 @@ export class Responses<Payload> {
     private readonly judge: Judge,
     private readonly clock: Clock,
     maxBytes: number,
+    private readonly watchers: { shadow?: Shadow | undefined; reloads?: Reloads } = {},
   ) {
     this.responses = new LRUCache({ maxSize: maxBytes });
   }
 
   /** A response that is returned counts as one read. */
   get(key: string, visit: Visit): Response<Payload> | undefined {
-    const response = visit.ready ? undefined : this.responses.get(key);
-    if (!response || !this.isUsable(response)) return undefined;
-    const { field, id, isNull } = response.first;
-    this.judge.monitor.events.emit('read', {
-      field,
-      kind: READ_KINDS.responseHit,
-      id,
-      isNull,
-      failed: false,
-      reason: undefined,
-      entry: undefined,
-      tookMs: 0,
-      place: { visit },
-    });
+    const response = this.find(key, visit);
+    if (response) this.judge.monitor.replayed(response.first, visit);
+    return response;
+  }
+
+  /** Like `get`, for a front that goes on to read the response's first entry, which then is the one read. */
+  find(key: string, visit: Visit): Response<Payload> | undefined {
+    const { shadow, reloads } = this.watchers;
+    const response = visit.ready || visit.explained ? undefined : this.responses.get(key);
+    if (!response || !this.isUsable(response) || (response.shadowed && shadow?.samples(visit)))
+      return undefined;
+    if (!response.heat) return response;
+    const nowMs = this.clock.now();
+    if (nowMs >= response.heat.untilMs) return undefined;
+    for (const hot of response.heat.keys) reloads?.warm(hot, nowMs);
     return response;
   }
 
@@ -57,16 +60,16 @@ export class Responses<Payload> {
     const terms = { epoch: trail.epoch, seq: trail.seq, untilMs: trail.untilMs, tags: [...trail.tags] };
     if (!this.isUsable(terms)) return undefined;
     const { payload, bytes } = make();
-    const response = { payload, first: trail.first, ...terms };
-    const size = terms.tags.reduce(
-      (sum, tag) => sum + tag.length + 24,
+    const response = { payload, first: trail.first, shadowed: trail.shadowed, heat: trail.heat, ...terms };
+    const size = [...terms.tags, ...(trail.heat?.keys ?? [])].reduce(
+      (sum, text) => sum + text.length + 24,
       bytes + 2 * key.length + OVERHEAD_BYTES,
     );
     this.responses.set(key, response, { size: Math.ceil(size) });
     return response;
   }
 
-  private isUsable(response: Omit<Response<Payload>, 'payload' | 'first'>): boolean {
+  private isUsable(response: Pick<Response<Payload>, 'epoch' | 'seq' | 'tags' | 'untilMs'>): boolean {
     return this.clock.now() < response.untilMs && this.judge.isValid(response);
   }
 }

@@ -10,6 +10,14 @@ export class Trail {
   untilMs = Infinity;
   /** Something in the response came from no entry. */
   spoiled = false;
+  /** A field in it gets shadow checks. */
+  shadowed = false;
+  /** The keys of its entries with `reload`, and when those must be read themselves again to stay known as hot. */
+  heat: { readonly keys: Set<string>; readonly untilMs: number } | undefined;
+
+  noteHeat(key: string, untilMs: number): void {
+    (this.heat ??= { keys: new Set(), untilMs }).keys.add(key);
+  }
 
   add(entry: Entry, field: string): void {
     if (this.spoiled || entry.epoch !== (this.epoch ??= entry.epoch)) {

@@ -4,6 +4,7 @@ import { every } from '../support/clock';
 import type { Cancel, Clock } from '../support/clock';
 import { idSequence } from '../support/digest';
 import type { InvalidationLog } from './log';
+import { Marks } from './marks';
 import { EVERYTHING, firedTags } from './tags';
 
 /** An intent falls due this long after its owner was last heard of. */
@@ -95,6 +96,16 @@ export class DoubleDelete {
     const delivered = await this.log.invalidate(fired);
     this.events.emit('fired', { source, tags: fired, waitedMs: this.clock.now() - beganMs, delivered });
     return delivered;
+  }
+
+  /** Returns a test of whether a delete is still to come that is pending now, and may reach one of the tags. */
+  watch(tags: readonly string[]): () => boolean {
+    const reaching = [...this.intents, ...this.timers.keys()].filter((pending) => {
+      const marks = new Marks('');
+      marks.apply(1, pending.tags);
+      return marks.lastFired(tags, 0) > 0;
+    });
+    return () => reaching.some((pending) => this.intents.has(pending) || this.timers.has(pending));
   }
 
   /** Second deletes stay in the store, where any instance runs them. */

@@ -21,4 +21,8 @@ export interface Visit {
   ready: Promise<void> | undefined;
   /** L2 has failed this request once, and is not waited for again. */
   skipsL2: boolean;
+  /** Its reads are being explained, so it takes no whole response and leaves none. */
+  explained?: boolean;
+  /** Whether its hits get shadow checks. Drawn at the first of them. */
+  sampled?: boolean;
 }

@@ -1,36 +1,52 @@
 import { OperationTypeNode } from 'graphql';
-import type { GraphQLResolveInfo } from 'graphql';
-import type { CachePolicy, Loaded, Read } from '../../cache/read';
+import type { CachePolicy, Loaded, Read, Renewal } from '../../cache/read';
 import type { Trail } from '../../cache/trail';
-import type { Visit } from '../../invalidation/visit';
+import type { Stamp, Visit } from '../../invalidation/visit';
 import type { CachedRule } from '../policy/cachedRule';
+import { directivesOn } from '../schema/directivesOn';
 import { EntryTags } from '../tags/entryTags';
 import type { TaggedField } from '../tags/entryTags';
 import { EntryKeys } from './entryKey';
 import { FieldCall } from './fieldCall';
+import { FieldPlace } from './fieldPlace';
+import { renewedCall } from './renewedCall';
 import type { Resolver, Runtime } from './runtime';
 import { Selections } from './selection';
 import { settleLists } from './settleLists';
 
 interface CachedField {
-  readonly policy: CachePolicy;
+  readonly runtime: Runtime;
+  readonly rule: CachedRule;
+  readonly isLocked: boolean;
+  readonly keys: EntryKeys;
   readonly shape: TaggedField;
   readonly tags: EntryTags;
   readonly selections: Selections;
   readonly resolve: Resolver;
 }
 
-class FieldRead implements Read {
+class FieldRead extends FieldPlace implements Read {
   readonly policy: CachePolicy;
 
   constructor(
     private readonly field: CachedField,
-    private readonly call: FieldCall,
+    call: FieldCall,
     readonly key: string,
-    readonly visit: Visit,
+    visit: Visit,
     readonly trail: Trail | undefined,
   ) {
-    this.policy = field.policy;
+    super(field, call, visit);
+    this.policy = field.rule.policy;
+  }
+
+  get isLocked(): boolean {
+    return this.field.isLocked;
+  }
+
+  renewal(): Renewal | undefined {
+    const { runtime, shape } = this.field;
+    const renew = renewedCall(runtime, shape.graph.schema, this.policy.field, this.call);
+    return renew && renewalOf(this.field, this.key, renew);
   }
 
   async load(): Promise<Loaded> {
@@ -60,6 +76,21 @@ class FieldRead implements Read {
   }
 }
 
+function renewalOf(field: CachedField, key: string, renew: (stamp: Stamp) => Promise<FieldCall>): Renewal {
+  return async (visit) => {
+    const call = await renew(visit.stamp);
+    if ((await field.keys.of(call)) === key) return new FieldRead(field, call, key, visit, undefined);
+    throw new Error(
+      'the context from the option "reloadContext" does not have the "vary" that it was given.',
+    );
+  };
+}
+
+function hasLock({ parent }: TaggedField, coordinate: string): boolean {
+  const field = parent.getFields()[coordinate.slice(parent.name.length + 1)];
+  return field !== undefined && directivesOn(field, 'locked').length > 0;
+}
+
 /** Wraps a resolver in `@cached`, `@singleFlight` or both. */
 export function cachedResolver(
   runtime: Runtime,
@@ -71,38 +102,42 @@ export function cachedResolver(
   const { graph } = shape;
   const keys = new EntryKeys(runtime, rule, graph.fingerprint(shape.type));
   const field = {
-    policy: rule.policy,
+    runtime,
+    rule,
+    keys,
+    isLocked: hasLock(shape, rule.policy.field),
     shape,
     resolve,
     tags: new EntryTags(shape),
     selections: new Selections(engine.freezer),
   };
 
+  const bypass = (call: FieldCall, visit: Visit, reason: 'unkeyed' | 'operation'): unknown => {
+    engine.cache.monitor.bypassed(rule.policy.field, new FieldPlace(field, call, visit), reason);
+    return resolve(call.parent, call.args, call.context, call.info);
+  };
+
   const read = (call: FieldCall, key: string | undefined, visit: Visit): unknown => {
-    const { parent, args, context, info } = call;
+    const { context, info } = call;
     const trail = requests.shortcutOf(context, info)?.trailOf(info);
     if (key !== undefined) return engine.cache.read(new FieldRead(field, call, key, visit, trail));
     trail?.spoil();
-    return resolve(parent, args, context, info);
+    return bypass(call, visit, 'unkeyed');
   };
 
-  const visitOf = (context: unknown, info: GraphQLResolveInfo): Visit | undefined => {
-    if (info.operation.operation !== OperationTypeNode.QUERY) return undefined;
+  return (parent, args, context, info) => {
+    const call = new FieldCall(runtime, graph.schema, parent, args, context, info);
     const visit = requests.visit(context, info);
+    if (info.operation.operation !== OperationTypeNode.QUERY)
+      return bypass(call, visit ?? engine.log.visit(), 'operation');
     if (!visit) {
       const fix = 'Call apply on the whole schema, or make the context with wrapContext';
       engine.reporter.warnOnce(
         'root',
         `${rule.policy.field} is not cached below a root field that was added after apply. ${fix}.`,
       );
+      return bypass(call, engine.log.visit(), 'unkeyed');
     }
-    return visit;
-  };
-
-  return (parent, args, context, info) => {
-    const visit = visitOf(context, info);
-    if (!visit) return resolve(parent, args, context, info);
-    const call = new FieldCall(runtime, graph.schema, parent, args, context, info);
     const key = keys.of(call);
     return typeof key === 'object' ? key.then((found) => read(call, found, visit)) : read(call, key, visit);
   };

@@ -13,6 +13,7 @@ export interface Shortcut {
   trailOf(info: GraphQLResolveInfo): Trail | undefined;
 }
 
+type OnVisit = (visit: Visit) => void;
 type Stamped = Record<symbol, Stamp | undefined>;
 
 function isObject(value: unknown): value is object {
@@ -26,9 +27,13 @@ export class Requests {
   /** By `info.variableValues`, which is new for each execution. A context may serve many. */
   private readonly visits = new WeakMap<object, Visit>();
   private readonly shortcutKey = Symbol('breakwater.shortcut');
+  private readonly onVisitKey = Symbol('breakwater.onVisit');
   private readonly pending = new WeakSet<object>();
 
-  constructor(private readonly log: InvalidationLog) {}
+  constructor(
+    private readonly log: InvalidationLog,
+    private readonly makeContext?: (vary: unknown) => unknown,
+  ) {}
 
   /** The request's visit. It begins at a root field; below that it is too late, unless the context has a stamp. */
   visit(context: unknown, info: GraphQLResolveInfo): Visit | undefined {
@@ -39,7 +44,13 @@ export class Requests {
     this.shortcutOf(context, info);
     const visit = this.log.visit(earlier);
     this.visits.set(info.variableValues, visit);
+    (context as Record<symbol, OnVisit | undefined> | null | undefined)?.[this.onVisitKey]?.(visit);
     return visit;
+  }
+
+  /** Calls `listener` as each execution with this context begins its visit. */
+  onVisit(context: object, listener: OnVisit): void {
+    Reflect.set(context, this.onVisitKey, listener);
   }
 
   stampOf(context: unknown): Stamp | undefined {
@@ -51,6 +62,11 @@ export class Requests {
     if (!isObject(context) || Reflect.set(context, this.stampKey, stamp)) return context;
     const copy = Object.create(Object.getPrototypeOf(context) as object | null) as Context & object;
     return Object.assign(copy, context, { [this.stampKey]: stamp });
+  }
+
+  /** A context for a reload, which belongs to no request. */
+  async freshContext(vary: unknown, stamp: Stamp): Promise<unknown> {
+    return this.stamped(await this.makeContext?.(vary), stamp);
   }
 
   setShortcut(context: object, shortcut: Shortcut | undefined): void {

@@ -22,7 +22,7 @@ export function writingResolver(
   return async (parent, args, context, info) => {
     const call = new FieldCall(runtime, graph.schema, parent, args, context, info);
     const named = await tags.named(call);
-    const intent = await engine.deletes.intend([...named, ...tags.ifLost(named)], delayMs);
+    const intent = await engine.deletes.intend([...named, ...tags.ifLost(named)], delayMs, plan.coordinate);
     const commit = async (more: readonly string[]): Promise<void> => {
       if (!(await intent.commit([...named, ...more]))) requests.notePending(context);
     };
