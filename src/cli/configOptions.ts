@@ -14,6 +14,7 @@ export interface ConfigOptions {
   supergraph?: string;
   upstream?: string;
   policy?: string;
+  ignoreNoStore?: boolean;
   port?: string;
   host?: string;
   redis?: string;
@@ -24,13 +25,16 @@ export function withSourceOptions(command: Command): Command {
     .option('-c, --config <file>', `the YAML config (default: ${DEFAULT_FILES[0]})`)
     .option('--supergraph <file>', 'a composed supergraph, which names its subgraphs')
     .addOption(new Option('--upstream <url>', 'one ordinary GraphQL API').conflicts('supergraph'))
-    .option('--policy <file>', 'SDL that puts directives on the schema of --upstream');
+    .option('--policy <file>', 'SDL that puts directives on the schema of --upstream')
+    .option('--ignore-no-store', 'cache although --upstream says no-store, as Apollo Server does by default');
 }
 
 export async function configFrom(options: ConfigOptions, environment: Environment): Promise<Config> {
-  const { supergraph, upstream, policy, port, host, redis } = options;
-  if (policy !== undefined && upstream === undefined) {
-    throw new UsageError('--policy goes with --upstream. For a subgraph, set its "policy" in the config.');
+  const { supergraph, upstream, policy, ignoreNoStore, port, host, redis } = options;
+  if ((policy !== undefined || ignoreNoStore) && upstream === undefined) {
+    throw new UsageError(
+      '--policy and --ignore-no-store go with --upstream. A subgraph has keys for them in the config.',
+    );
   }
   const hasSource = supergraph !== undefined || upstream !== undefined;
   const file = options.config ?? (hasSource ? undefined : DEFAULT_FILES.find((name) => existsSync(name)));
@@ -43,7 +47,7 @@ export async function configFrom(options: ConfigOptions, environment: Environmen
   const located = (path?: string): string | undefined => (path && file ? resolve(path) : path);
   const overrides = Object.entries({
     supergraph: located(supergraph),
-    upstream: upstream && { url: upstream, policy: located(policy) },
+    upstream: upstream && { url: upstream, policy: located(policy), ignoreNoStore },
     port: port && Number(port),
     host,
     redis,

@@ -113,7 +113,7 @@ describe.each([
     const program = join(app, 'node_modules/.bin/breakwater');
     await writeFile(join(app, 'cache.graphql'), 'extend type Query { product: Product @cached(ttl: 60) }');
     await whileServing(app, 'start0.cjs', async (send, upstream) => {
-      const source = ['--upstream', upstream, '--policy', 'cache.graphql'];
+      const source = ['--upstream', upstream, '--policy', 'cache.graphql', '--ignore-no-store'];
       expect(await run(app, program, 'check', ...source)).toContain('Mutation.renameProduct');
 
       const port = await freePort();
@@ -123,6 +123,7 @@ describe.each([
       const { post } = gatewayClient(`http://${LOOPBACK}:${port}/graphql`);
       const read = '{ product(id: 1) { id name } }';
       expect((await post(read)).body).toEqual(await send(read));
+      await post(read);
       expect((await post(read)).headers.get('cache-status')).toBe('breakwater; hit');
       await gateway.end('SIGTERM');
     });

@@ -32,6 +32,20 @@ it('hands Set-Cookie back', async () => {
   expect((await gateway.post(rename('x'))).headers.getSetCookie()).toEqual(cookies);
 });
 
+it.each([
+  [false, 'no-store', 2],
+  [true, 'no-store', 1],
+  [true, 'no-store, private', 2],
+])('with ignoreNoStore %s and "%s", asks %i times for two reads', async (ignoreNoStore, header, calls) => {
+  const products = await startProducts();
+  const gateway = await owned(
+    startGateway({ subgraphs: { products: { url: products.url, ignoreNoStore } } }),
+  );
+  products.intercept = (_, response) => void response.setHeader('cache-control', header);
+  for (const authorization of ['ann', 'bob']) await gateway.post(READ, { authorization });
+  expect(products.calls).toHaveLength(calls);
+});
+
 it('repeats a query whose idle connection broke, and never a mutation', async () => {
   const { gateway, products } = await startShop();
   const breakOnce = () =>

@@ -44,6 +44,7 @@ export function configShape(directory: string) {
     policy: file.optional(),
     headers: ownHeaders.optional(),
     timeout: seconds(0.001).optional(),
+    ignoreNoStore: flag.optional(),
   });
   const serviceOrUrl = byForm<z.output<typeof service>>((value) =>
     typeof value === 'string' ? httpUrl.transform((url) => ({ url })) : service,

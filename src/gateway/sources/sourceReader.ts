@@ -100,6 +100,7 @@ export class SourceReader {
       subscriptionUrl: service.subscriptionUrl ?? url.href.replace(/^http/, 'ws'),
       headers: service.headers ?? {},
       timeoutMs: (service.timeout ?? this.config.timeout) * 1000,
+      ignoresNoStore: service.ignoreNoStore ?? false,
     };
   }
 

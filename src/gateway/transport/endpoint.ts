@@ -8,4 +8,6 @@ export interface Endpoint {
   /** Its own credentials, which win over a caller's headers of the same name. */
   readonly headers: HeaderValues;
   readonly timeoutMs: number;
+  /** For a server that says `no-store` of everything, and that its user cannot change. */
+  readonly ignoresNoStore: boolean;
 }

@@ -36,5 +36,7 @@ export function subgraphResponse(
   } else if (!result.data || statusCode >= 300) {
     throw new SubgraphError(endpoint, `answered with status ${statusCode} and no GraphQL response`, code);
   }
-  return { result, cacheControl: headers['cache-control'], setCookie: headers['set-cookie'] ?? [] };
+  const said = headers['cache-control'];
+  const cacheControl = endpoint.ignoresNoStore ? said?.replace(/no-store/gi, '') : said;
+  return { result, cacheControl, setCookie: headers['set-cookie'] ?? [] };
 }
