@@ -43,6 +43,19 @@ export class PartRead implements Read {
     ({ visit: this.visit, trail: this.trail } = execution.caller);
   }
 
+  get scope(): string {
+    return this.item.part.scope;
+  }
+
+  get isLocked(): boolean {
+    return this.item.part.locked.length > 0;
+  }
+
+  conceal(tag: string): string {
+    const { viewer } = this.execution.credentials;
+    return viewer === null ? tag : tag.replaceAll(viewer, '{viewer}');
+  }
+
   /** Stays synchronous on an L1 hit, and never rejects. */
   answer(): MaybePromise<Answer> {
     const found = this.subgraph.engine.cache.read(this);
