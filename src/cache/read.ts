@@ -55,8 +55,8 @@ export interface Read {
   path?(): readonly (string | number)[];
   /** For explanations and findings: one of its tags, with the viewer taken out if the tag names it. */
   conceal?(tag: string): string;
-  /** Its load takes a lock, and may have effects, so no shadow check repeats it. */
-  readonly isLocked?: boolean | undefined;
+  /** A shadow check may run its load, which so must take no lock and have no effects. */
+  readonly isRepeatable?: boolean | undefined;
   /** For `reload`, and only for an entry that all viewers share. It is kept, so it must not hold the caller. */
   renewal?(): Renewal | undefined;
   load(): MaybePromise<Loaded>;

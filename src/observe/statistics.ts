@@ -57,8 +57,12 @@ function rowOf<Row>(rows: Map<string, Row>, name: string, Made: new () => Row): 
 export class Statistics {
   readonly fields = new Map<string, FieldStatistics>();
   readonly sources = new Map<string, SourceStatistics>();
+  readonly lockWaits = new Timings();
+  readonly lockHolds = new Timings();
+  lockTimeouts = 0;
+  lockLosses = 0;
 
-  constructor({ cache, deletes }: Engine) {
+  constructor({ cache, deletes, locks }: Engine) {
     cache.events.on('read', ({ field, kind, isNull, reason }) => {
       const row = rowOf(this.fields, field, FieldStatistics);
       (row.reads[kind.index] as number)++;
@@ -82,5 +86,13 @@ export class Statistics {
       if (!delivered) row.undelivered++;
       row.wait.add(waitedMs);
     });
+    locks.events.on('waited', (_name, waitMs) => {
+      this.lockWaits.add(waitMs);
+    });
+    locks.events.on('released', (_name, holdMs) => {
+      this.lockHolds.add(holdMs);
+    });
+    locks.events.on('timedOut', () => this.lockTimeouts++);
+    locks.events.on('lost', () => this.lockLosses++);
   }
 }

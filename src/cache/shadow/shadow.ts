@@ -79,15 +79,16 @@ export class Shadow {
   /** For a fresh entry that has just answered a read. */
   noteHit(read: Read, entry: Entry): void {
     const { field } = read.policy;
-    if (read.isLocked || !this.covers(field)) return;
+    if (!read.isRepeatable || !this.covers(field)) return;
     if (read.trail) read.trail.shadowed = true;
     if (!this.wants(read, entry) || this.loads.executionSlots === 0) return;
-    if (!this.parts.origin.breakers.get(field)?.isOpen) void this.check(read, entry, this.look(read, entry));
+    if (!this.parts.origin.breakers.get(field)?.isOpen)
+      this.check(read, entry, this.look(read, entry)).catch(ignore);
   }
 
   /** For what the origin gave a read that a fresh entry could have answered. */
   noteLoad(read: Read, entry: Entry, loaded: Loaded): void {
-    if (this.wants(read, entry)) void this.check(read, entry, this.compare(entry, loaded));
+    if (this.wants(read, entry)) this.check(read, entry, this.compare(entry, loaded)).catch(ignore);
   }
 
   close(): void {
@@ -139,7 +140,7 @@ export class Shadow {
     }
     if (!isUntouched()) return INCONCLUSIVE;
     // If the context no longer works, the first look stands.
-    const second = read.isLocked ? first : await this.look(read, entry);
+    const second = read.isRepeatable ? await this.look(read, entry) : first;
     await log.flush();
     return second.verdict !== 'same' && isUntouched() ? first : INCONCLUSIVE;
   }

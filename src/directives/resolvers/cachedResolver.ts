@@ -39,8 +39,8 @@ class FieldRead extends FieldPlace implements Read {
     this.policy = field.rule.policy;
   }
 
-  get isLocked(): boolean {
-    return this.field.isLocked;
+  get isRepeatable(): boolean {
+    return !this.field.isLocked;
   }
 
   renewal(): Renewal | undefined {

@@ -1,0 +1,111 @@
+import { READ_KINDS } from '../cache/events';
+import type { Engine } from '../engine/engine';
+import { counter, gauge, histogram } from './metricsFamilies';
+import type { Family, Sample } from './metricsFamilies';
+import type { FieldStatistics, Statistics } from './statistics';
+
+export const METRICS_CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
+
+function labelled<T>(label: string, rows: Iterable<readonly [string, T]>): Sample<T>[] {
+  return Array.from(rows, ([name, value]) => [{ [label]: name }, value]);
+}
+
+function ofCache({ cache, origin }: Engine, statistics: Statistics): Family[] {
+  const fields = labelled('field', statistics.fields);
+  const each = <T>(pick: (row: FieldStatistics) => T): Sample<T>[] =>
+    fields.map(([labels, row]) => [labels, pick(row)]);
+  const by = (label: string, pick: (row: FieldStatistics) => Record<string, number>): Sample[] =>
+    fields.flatMap(([labels, row]) =>
+      Object.entries(pick(row)).map(([name, count]): Sample => [{ ...labels, [label]: name }, count]),
+    );
+  const reads = fields.flatMap(([labels, row]) =>
+    Object.values(READ_KINDS).map(({ outcome, level, index }): Sample => [
+      { outcome, level, ...labels },
+      row.reads[index] ?? 0,
+    ]),
+  );
+  const breakers = labelled('field', origin.breakers).map(([labels, { isOpen }]): Sample => [
+    labels,
+    Number(isOpen),
+  ]);
+  return [
+    counter('reads_total', 'Reads of cached fields. A whole response is one.', reads),
+    counter(
+      'null_reads_total',
+      'Reads that gave null.',
+      each((row) => row.nulls),
+    ),
+    counter(
+      'misses_total',
+      'Misses, by why the cache had no answer.',
+      by('reason', (row) => row.missReasons),
+    ),
+    counter(
+      'origin_loads_total',
+      'Calls of the origin.',
+      by('cause', (row) => row.loads),
+    ),
+    counter(
+      'origin_failures_total',
+      'Calls of the origin that failed.',
+      each((row) => row.failedLoads),
+    ),
+    histogram(
+      'origin_seconds',
+      'How long the origin took.',
+      each((row) => row.originTime),
+    ),
+    counter(
+      'shadow_checks_total',
+      'Shadow checks. "different" is a finding.',
+      by('verdict', (row) => row.shadowChecks),
+    ),
+    gauge('breaker_open', "1 while a field's circuit breaker is open.", breakers),
+    gauge('l1_bytes', 'The estimated heap of the entries in L1.', [[{}, cache.l1Bytes]]),
+  ];
+}
+
+function ofInvalidation({ log, deletes }: Engine, statistics: Statistics): Family[] {
+  const sources = labelled('source', statistics.sources);
+  return [
+    histogram(
+      'invalidation_wait_seconds',
+      'How long writers waited for Redis and the fleet.',
+      sources.map(([labels, row]) => [labels, row.wait]),
+    ),
+    counter(
+      'invalidated_tags_total',
+      'Tags fired from this instance.',
+      sources.map(([labels, row]) => [labels, row.tags]),
+    ),
+    gauge(
+      'invalidation_backlog',
+      'Tags not yet in Redis, writes under way, and second deletes not yet due.',
+      labelled('kind', Object.entries({ ...deletes.backlog })),
+    ),
+    gauge('log_lag_seconds', 'The time since this instance last had the whole log.', [
+      [{}, log.lagMs / 1000],
+    ]),
+    gauge('outage', '1 while Redis is out of reach.', [[{}, Number(log.inOutage)]]),
+  ];
+}
+
+function ofLocks(
+  { locks }: Engine,
+  { lockWaits, lockHolds, lockTimeouts, lockLosses }: Statistics,
+): Family[] {
+  return [
+    histogram('lock_wait_seconds', 'How long callers waited for locks.', [[{}, lockWaits]]),
+    histogram('lock_hold_seconds', 'How long locks were held.', [[{}, lockHolds]]),
+    counter('lock_timeouts_total', 'Waits that ended in LOCK_TIMEOUT.', [[{}, lockTimeouts]]),
+    counter('lock_losses_total', 'Locks that were lost before their work had ended.', [[{}, lockLosses]]),
+    gauge('locks_held', 'Locks that this instance holds.', [[{}, locks.held().length]]),
+  ];
+}
+
+/** Prometheus's text. prom-client is loaded at the first scrape, and formats the counters in a registry of their own. */
+export async function metricsText(engine: Engine, statistics: Statistics): Promise<string> {
+  const { AggregatorRegistry } = await import('prom-client');
+  const families = [ofCache, ofInvalidation, ofLocks].flatMap((of) => of(engine, statistics));
+  return AggregatorRegistry.aggregate([families]).metrics();
+}
