@@ -1,4 +1,4 @@
-# The example shop. It runs from source, so the image has the development dependencies too.
+# The examples. They run from source, so the image has the development dependencies too.
 FROM node:22-slim
 WORKDIR /app
 

@@ -26,3 +26,34 @@ generates:
         Order: ../data/orders#Order
         Product: ../data/products#Product
         Review: ../data/reviews#Review
+
+  examples/federated/subgraphs/products.generated.ts:
+    schema: [schema/directives.graphql, schema/federated/products.graphql]
+    plugins: [typescript, typescript-resolvers]
+    config:
+      <<: &subgraph
+        federation: true
+        useTypeImports: true
+        enumsAsTypes: true
+        contextType: ../context#Context
+        mapperTypeSuffix: Model
+      mappers:
+        Category: ../../shop/data/categories#Category
+        Product: ../../shop/data/products#Product
+
+  examples/federated/subgraphs/inventory.generated.ts:
+    schema: [schema/directives.graphql, schema/federated/inventory.graphql]
+    plugins: [typescript, typescript-resolvers]
+    config:
+      <<: *subgraph
+      mappers:
+        Order: ../../shop/data/orders#Order
+        Product: ../../shop/data/products#Product
+
+  examples/federated/subgraphs/reviews.generated.ts:
+    schema: [schema/directives.graphql, schema/federated/reviews.graphql]
+    plugins: [typescript, typescript-resolvers]
+    config:
+      <<: *subgraph
+      mappers:
+        Review: ../../shop/data/reviews#Review

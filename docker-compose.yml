@@ -1,4 +1,4 @@
-# Two instances of the example shop that share one Redis and one PostgreSQL: docker compose up --build --wait
+# Two instances of the example shop, and two gateways in front of its federated form: docker compose up --build --wait
 # Ports are published on loopback only, because the shop's sign-in is a demo.
 
 # The instances' health check is in the Dockerfile.
@@ -16,6 +16,23 @@ x-shop: &shop
     redis:
       condition: service_healthy
 
+x-gateway: &gateway
+  build: .
+  init: true
+  command: node --import tsx src/cli/main.ts serve --config examples/federated/breakwater.yaml
+  environment:
+    REDIS_URL: redis://redis:6379
+    PRODUCTS_URL: http://subgraphs:4001/graphql
+    INVENTORY_URL: http://subgraphs:4002/graphql
+    REVIEWS_URL: http://subgraphs:4003/graphql
+  # The gateway gives requests 25 seconds to finish.
+  stop_grace_period: 30s
+  depends_on:
+    subgraphs:
+      condition: service_healthy
+    redis:
+      condition: service_healthy
+
 services:
   shop-a:
     <<: *shop
@@ -25,6 +42,26 @@ services:
     <<: *shop
     ports: ['127.0.0.1:4001:4000']
 
+  gateway-a:
+    <<: *gateway
+    ports: ['127.0.0.1:4010:4000']
+
+  gateway-b:
+    <<: *gateway
+    ports: ['127.0.0.1:4011:4000']
+
+  subgraphs:
+    build: .
+    init: true
+    command: node --import tsx examples/federated/subgraphsOnly.ts
+    environment:
+      PORT: 4001
+      DATABASE_URL: postgres://shop:shop@federated-postgres:5432/shop
+    stop_grace_period: 15s
+    depends_on:
+      federated-postgres:
+        condition: service_healthy
+
   redis:
     image: redis:7-alpine
     healthcheck:
@@ -32,7 +69,7 @@ services:
       interval: 2s
       retries: 15
 
-  postgres:
+  postgres: &postgres
     image: postgres:15-alpine
     environment:
       POSTGRES_USER: shop
@@ -46,5 +83,12 @@ services:
       interval: 2s
       retries: 30
 
+  # A database of its own, since the two examples do not invalidate each other's entries.
+  federated-postgres:
+    <<: *postgres
+    volumes:
+      - federated-postgres:/var/lib/postgresql/data
+
 volumes:
   postgres:
+  federated-postgres:

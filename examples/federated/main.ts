@@ -1,0 +1,33 @@
+// The subgraphs, and what `breakwater serve` runs, in one process.
+import { join } from 'node:path';
+import { readConfig as readGatewayConfig } from '../../src/gateway/config/readConfig';
+import { Gateway } from '../../src/gateway/gateway';
+import { createLog } from '../../src/gateway/log';
+import { readConfig } from '../shop/config';
+import { run } from './run';
+import { startSubgraphs } from './servers';
+
+const QUERY = '{ product(id: 1) { name priceCents stock reviews { rating body } } }';
+
+run(async () => {
+  const config = readConfig(process.env);
+  const subgraphs = await startSubgraphs({ ...config, host: '127.0.0.1', port: 0 });
+  const environment = { ...process.env, ...subgraphs.urls };
+  const settings = await readGatewayConfig(join(__dirname, 'breakwater.yaml'), {}, environment);
+  const gateway = await Gateway.start(settings, createLog(settings.log));
+  // Redis may still hold entries from an earlier database.
+  if (subgraphs.seeded) await gateway.engine.deletes.invalidate(['*'], 0);
+
+  return {
+    greeting: `The federated shop is ready at ${gateway.url}
+
+Try this a few times, and watch the header cache-status:
+  curl -i ${gateway.url} -H 'content-type: application/json' -d '${JSON.stringify({ query: QUERY })}'
+
+To edit or buy, add -H 'authorization: Bearer demo'. It is a demo sign-in: any name will do.`,
+    close: async () => {
+      await gateway.close();
+      await subgraphs.close();
+    },
+  };
+});
