@@ -1,9 +1,9 @@
 import type { GraphQLResolveInfo } from 'graphql';
 import { z } from 'zod';
 import type { Runtime } from './directives/resolvers/runtime';
-import { byForm, callback, fields, seconds, text, validate } from './engine/validate';
+import { callback, fields, seconds, text, validate } from './engine/validate';
 import type { Lock } from './lock/hold';
-import { DEFAULT_LOCK_TIMES, MIN_LEASE_SECONDS } from './lock/locks';
+import { DEFAULT_LOCK_TIMES, frameNameOf, MIN_LEASE_SECONDS } from './lock/locks';
 import { UsageError } from './support/errors';
 
 /** In seconds. */
@@ -16,6 +16,8 @@ export interface LockOptions {
   maxHold?: number | undefined;
   /** Ends the wait with its reason. It has no effect once the work has begun. */
   signal?: AbortSignal | undefined;
+  /** Reenters this lock from where its work does not await the call, as in a callback or a timer. */
+  within?: Lock | undefined;
 }
 
 export interface LockApi {
@@ -31,30 +33,35 @@ export interface LockApi {
 }
 
 const oneKey = text('"report"');
-const severalKeys = z.array(oneKey);
 
-const withLockCall = z.object({
-  key: byForm<string | string[]>((key) => (Array.isArray(key) ? severalKeys : oneKey)),
+const oneKeyCall = z.object({
+  key: oneKey,
   work: callback('must be a function'),
   options: fields({
     wait: seconds(0).default(DEFAULT_LOCK_TIMES.waitMs / 1000),
     lease: seconds(MIN_LEASE_SECONDS).default(DEFAULT_LOCK_TIMES.leaseMs / 1000),
     maxHold: seconds(0).optional(),
     signal: z.instanceof(AbortSignal, { error: 'must be an AbortSignal' }).optional(),
+    within: z.custom<Lock>(frameNameOf, { error: 'must be a lock from withLock or currentLock' }).optional(),
   }).prefault({}),
 });
+const severalKeysCall = oneKeyCall.extend({ key: z.array(oneKey) });
 
 /** @internal */
 export function lockApi({ engine, lockKey }: Runtime): LockApi {
   return {
     async withLock(key, work, given) {
-      const { wait, lease, maxHold, signal } = validate(
-        withLockCall,
+      const { wait, lease, maxHold, signal, within } = validate<Pick<z.output<typeof oneKeyCall>, 'options'>>(
+        Array.isArray(key) ? severalKeysCall : oneKeyCall,
         { key, work, options: given },
         'withLock',
       ).options;
       const maxHoldMs = maxHold === undefined ? undefined : maxHold * 1000;
-      return engine.locks.run(key, { waitMs: wait * 1000, leaseMs: lease * 1000, maxHoldMs, signal }, work);
+      return engine.locks.run(
+        key,
+        { waitMs: wait * 1000, leaseMs: lease * 1000, maxHoldMs, signal, within },
+        work,
+      );
     },
 
     currentLock(info) {

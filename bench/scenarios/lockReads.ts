@@ -7,10 +7,9 @@ import type { default as worker, Situation } from '../workers/lockReader';
 
 const READS = 5000;
 const SITUATIONS = {
-  'no lock ever taken': { lock: 'never', reentrant: true },
-  'after a lock': { lock: 'released', reentrant: true },
-  'while a lock is held': { lock: 'held', reentrant: true },
-  'while held, reentrant: false': { lock: 'held', reentrant: false },
+  'no lock ever taken': { lock: 'never' },
+  'after a lock': { lock: 'released' },
+  'while a lock is held': { lock: 'held' },
 } satisfies Record<string, Situation>;
 const NAMES = Object.keys(SITUATIONS) as (keyof typeof SITUATIONS)[];
 
@@ -35,9 +34,9 @@ export async function* lockReads({ processes, rounds }: Settings): AsyncIterable
         ]),
       ),
       target: {
-        figure: `Ratio after a lock ${withRange(ratios('after a lock'))}`,
+        figure: `Ratio while a lock is held ${withRange(ratios('while a lock is held'))}`,
         goal: 'at most 1.05',
-        met: median(ratios('after a lock')) <= 1.05,
+        met: median(ratios('while a lock is held')) <= 1.05,
       },
     };
   } finally {

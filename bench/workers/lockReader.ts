@@ -4,7 +4,6 @@ import type { WorkerSetup } from '../../test/support/fleet';
 
 export interface Situation {
   lock: 'never' | 'released' | 'held';
-  reentrant: boolean;
 }
 
 const SDL = 'type Item { id: ID!, price: Int } type Query { items: [Item!]! @cached(ttl: 3600) }';
@@ -14,9 +13,8 @@ export default async function start({ library, config }: WorkerSetup<Situation, 
   const breakwater = await library.createBreakwater({
     viewer: () => null,
     logger: { info() {}, warn() {} },
-    locks: { reentrant: config.reentrant },
   });
-  // A promise for each item, since promises are what AsyncLocalStorage slows.
+  // A promise for each item, since promises are what following call chains can slow.
   const resolvers = { Query: { items: () => ITEMS }, Item: { price: async () => 5 } };
   const schema = breakwater.apply(
     makeExecutableSchema({ typeDefs: [library.directiveTypeDefs, SDL], resolvers }),

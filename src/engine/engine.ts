@@ -92,12 +92,11 @@ export class Engine {
     this.log = new InvalidationLog(this.store, clock, settings.consistency === 'strong');
     this.deletes = new DoubleDelete(this.log, clock);
     this.lockService = lockServiceFor(settings);
-    const { maxHold, warnAfter, drain, reentrant, stripes } = settings.locks;
+    const { maxHold, warnAfter, drain, stripes } = settings.locks;
     this.locks = new Locks(this.lockService ?? this.store, clock, this.reporter, {
       maxHoldMs: maxHold * 1000,
       warnAfterMs: warnAfter * 1000,
       drainMs: drain * 1000,
-      reentrant,
       stripes,
     });
     this.filters = new Filters(this.log, clock, this.reporter);

@@ -52,7 +52,6 @@ export const locksOption = fields({
   redlock: redlock.optional(),
   etcd: etcd.optional(),
   stripes: count(1).optional(),
-  reentrant: z.boolean({ error: 'must be true or false' }).default(true),
   maxHold: seconds(0).default(600),
   warnAfter: seconds(0).default(10),
   drain: seconds(0).default(10),
@@ -63,7 +62,4 @@ export const locksOption = fields({
       error: 'takes only one of replicas, redlock and etcd',
     },
   )
-  .refine(({ stripes, reentrant }) => reentrant || stripes === undefined, {
-    error: 'cannot have stripes with reentrant: false, since a nested call could wait for its own stripe',
-  })
   .prefault({});

@@ -27,8 +27,6 @@ export interface LocksOptions {
   etcd?: EtcdTarget | undefined;
   /** Hashes keys onto this many locks. It must be the same on every instance. */
   stripes?: number | undefined;
-  /** Whether a call may take a lock that its own call chain holds. Default: true. */
-  reentrant?: boolean | undefined;
   /** The seconds after which a lock is no longer renewed. Default: 600. */
   maxHold?: number | undefined;
   /** A longer hold is logged. Default: 10. */

@@ -1,5 +1,6 @@
 import type { Lock } from '../lock/hold';
 import { LEDGER_FORMAT } from '../store/ledger';
+import type { Found } from '../store/ledger';
 import type { Cancel } from '../support/clock';
 import { digest } from '../support/digest';
 import { codeOf, messageOf } from '../support/errors';
@@ -63,7 +64,8 @@ export class Job {
   private async tick(): Promise<number> {
     const { dueInMs } = await this.look();
     if (dueInMs > 0) return dueInMs;
-    const times = { waitMs: 0, leaseMs: this.plan.leaseMs };
+    // Standing, since a run may outlast the maximum hold, and must keep no key of its stripe waiting.
+    const times = { waitMs: 0, leaseMs: this.plan.leaseMs, standing: true };
     await this.keeper.engine.locks.run(`breakwater:${this.key}`, times, (lock) => this.runIfDue(lock));
     return 0;
   }
@@ -87,12 +89,13 @@ export class Job {
     const { value, nowMs, dueInMs } = await this.look();
     if (dueInMs > 0) return;
     const startMs = Math.floor(nowMs / everyMs) * everyMs;
-    const write = (expected: string | undefined, next: string): Promise<unknown> =>
+    const write = (expected: string | undefined, next: string): Promise<Found> =>
       this.keeper.ledger.records.swap(this.key, expected, next, everyMs + MAX_SLEEP_MS);
     const begun = recordOf(startMs);
     // A full store would refuse the record of the run, which would then be repeated without end.
-    await this.keeper.reach(write(value, begun));
-    if (this.stopped.signal.aborted) return;
+    const before = await this.keeper.reach(write(value, begun));
+    // If the record has changed, the lock was lost unnoticed, and another instance has had the period.
+    if ((before.value ?? value) !== value || this.stopped.signal.aborted) return;
     signal.throwIfAborted();
     const current = (this.current = new AbortController());
     signal.addEventListener('abort', () => {

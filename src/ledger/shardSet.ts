@@ -50,7 +50,7 @@ export class ShardSet {
 
   /** `choose` runs under the counter's lock, since another instance may have just done what was needed. */
   reload(choose: () => Promise<'spread' | 'gather' | undefined>): Promise<void> {
-    const times = { waitMs: WAIT_MS, leaseMs: LEASE_MS / 2 };
+    const times = { waitMs: WAIT_MS, leaseMs: LEASE_MS / 2, unstriped: true };
     return this.keeper.engine.locks.run(`breakwater:stock:${this.key}`, times, async () => {
       const layout = await choose();
       if (layout) await this.refill(layout === 'gather' ? 1 : this.ids.length);
@@ -65,7 +65,8 @@ export class ShardSet {
     for (;;) {
       await this.pause(load);
       const states = await this.peek();
-      if (states.every((state) => state?.load === load && state.holds === 0)) break;
+      // A hold that ran out since the pause must be dropped by another, or its late end would pass unnoticed.
+      if (states.every((state) => state?.load === load && state.holds === 0 && !state.inDoubt)) break;
       if (keeper.engine.clock.now() >= deadlineMs) throw busy();
       await keeper.sleep(POLL_MS);
     }

@@ -1,10 +1,13 @@
-import type { Bid } from '../store/lockStore';
+import type { Bid, Grant } from '../store/lockStore';
 import type { LockService } from '../store/store';
 import { idSequence } from '../support/digest';
 import { codeOf } from '../support/errors';
+import { ignore } from '../support/promises';
 import { Wakeups } from '../support/wakeups';
+import { inherit, mayKeep, spareFor, streakAfter } from './baton';
+import type { Baton, Place, Streak } from './baton';
 import { Hold, trustedMs } from './hold';
-import type { Granted, HoldParts } from './hold';
+import type { Granted, HoldParts, Terms } from './hold';
 import { Releases } from './releases';
 import { Turns } from './turns';
 import { closed, timedOut, unavailable } from './wait';
@@ -12,33 +15,17 @@ import type { Wait } from './wait';
 
 /** A release wakes the next waiter. This is for when that signal is lost, and keeps the waiter's place. */
 const RETRY_MS = 250;
-/** A handover within the process takes one round trip in place of two. Past either limit, others go first. */
-const STREAK_GRANTS = 16;
-const STREAK_MS = 10;
-
-export type Terms = Omit<Granted, 'token' | 'fence' | 'sentMs'>;
-
-interface Streak {
-  readonly grants: number;
-  readonly sinceMs: number;
-}
-
-/** A lock whose holder has finished, for the next caller in this process to take over. */
-interface Baton {
-  readonly from: Granted;
-  readonly streak: Streak;
-  /** Tells that holder whether it had the lock to the end. */
-  readonly settle: (held: boolean) => void;
-}
 
 /** Gets single locks from the store. Only the first of this process's callers for a key asks. */
 export class Grants {
   readonly holds = new Set<Hold>();
   private readonly nextToken = idSequence();
-  private readonly turns: Turns<Baton>;
+  private readonly turns: Turns<Baton | Place>;
+  /** Those whose reply has not come. */
+  private readonly bids = new Set<Bid>();
   private readonly wakeups: Wakeups;
   private readonly releases: Releases;
-  private stopped = false;
+  stopped = false;
 
   constructor(
     private readonly parts: HoldParts,
@@ -65,43 +52,68 @@ export class Grants {
     }
   }
 
+  /** Takes a caller out of this process's queue. False if its turn has come already. */
+  withdraw(key: string, wait: Wait): boolean {
+    return this.turns.withdraw(key, wait);
+  }
+
   private async bid(terms: Terms, wait: Wait): Promise<Hold> {
     if (this.stopped) throw closed();
     const { key, leaseMs } = terms;
     const { clock, store } = this.parts;
     const turn = this.turns.take(key, wait);
-    let baton = turn && (await turn);
-    const token = this.nextToken();
+    const passed = turn && (await turn);
+    let baton = passed && 'from' in passed ? passed : undefined;
+    const place = passed && 'ticket' in passed ? passed : undefined;
+    // On etcd a token is tied to the length of its lease.
+    let isKnownToStore = place?.leaseMs === leaseMs;
+    if (place && !isKnownToStore) void this.releases.send(place);
+    const token = place && isKnownToStore ? place.token : this.nextToken();
+    let ticket = place?.ticket;
+    let isQueued = isKnownToStore;
     // Before the first bid, since a release may overtake its reply.
     const watch = this.wakeups.watch(key);
     const abort = (): void => this.wakeups.wake(key);
     wait.signal?.addEventListener('abort', abort);
-    let ticket: number | undefined;
-    let isKnownToStore = false;
     try {
       for (;;) {
         this.throwIfStopped(wait);
         const sentMs = clock.now();
+        const inherited = baton && inherit(baton, terms, sentMs);
+        if (baton && inherited) {
+          void this.confirm(baton.from).then(baton.settle);
+          return this.hold(inherited, streakAfter(baton.streak, baton.streak.spare - 1));
+        }
+
         const waits = sentMs < wait.deadlineMs;
-        const bid: Bid = { key, token, leaseMs, waits, ticket, replaces: baton?.from.token };
-        const grant = await store.acquire(bid).catch((cause: unknown) => {
+        const spare = store.confirm ? spareFor(this.turns.waitersFor(key)) : 0;
+        const bid: Bid = { key, token, leaseMs, waits, ticket, replaces: baton?.from.token, spare };
+        let grant: Grant;
+        isQueued = false;
+        this.bids.add(bid);
+        try {
+          grant = await store.acquire(bid);
+        } catch (cause) {
           isKnownToStore = true;
           throw unavailable(cause);
-        });
-        isKnownToStore ||= waits || grant.granted;
+        } finally {
+          this.bids.delete(bid);
+        }
+        isKnownToStore ||= waits || grant.granted || ticket !== undefined;
         const streak = grant.granted && grant.replaced ? baton?.streak : undefined;
         baton?.settle(streak !== undefined);
         baton = undefined;
+        if (!grant.granted) [isQueued, ticket] = [isKnownToStore, grant.ticket];
 
         this.throwIfStopped(wait);
         const nowMs = clock.now();
         if (grant.granted) {
           if (nowMs >= sentMs + trustedMs(leaseMs))
             throw unavailable(new Error('The reply outlasted the lease'));
-          return this.hold({ token, sentMs, fence: grant.fence, ...terms }, streak);
+          const granted = { token, sentMs, fence: grant.fence, ...terms };
+          return this.hold(granted, streakAfter(streak ?? { grants: 0, sinceMs: sentMs }, spare));
         }
         if (nowMs >= wait.deadlineMs) throw timedOut(wait);
-        ticket = grant.ticket;
         await watch.sleep(Math.min(wait.deadlineMs - nowMs, grant.retryMs, RETRY_MS * (0.5 + Math.random())));
       }
     } catch (error) {
@@ -110,13 +122,21 @@ export class Grants {
         void this.releases.send(baton.from);
         baton.settle(true);
       }
-      if (isKnownToStore) void this.releases.send({ key, token, leaseMs });
-      this.turns.pass(key);
+      const keepsPlace = isQueued && this.turns.waitersFor(key) > 0;
+      if (isKnownToStore && !keepsPlace) void this.releases.send({ key, token, leaseMs });
+      this.turns.pass(key, keepsPlace ? { key, token, leaseMs, ticket } : undefined);
       throw error;
     } finally {
       watch.end();
       wait.signal?.removeEventListener('abort', abort);
     }
+  }
+
+  /** As with a release that gets no answer, the lease then vouches for the holder. */
+  private async confirm({ key, token }: Granted): Promise<boolean> {
+    if ((await this.parts.store.confirm?.(key, token).catch(ignore)) !== false) return true;
+    for (const hold of this.holds) if (hold.grant.token === token) hold.lose('the store no longer had it');
+    return false;
   }
 
   /** Refuses those who wait, and those who come. */
@@ -128,6 +148,8 @@ export class Grants {
 
   close(): Promise<void> {
     for (const hold of this.holds) hold.lose('its instance closed');
+    // The connection will be gone before these can release what they win.
+    for (const bid of this.bids) void this.releases.send(bid);
     return this.releases.close();
   }
 
@@ -136,15 +158,15 @@ export class Grants {
     wait.signal?.throwIfAborted();
   }
 
-  private hold(grant: Granted, before: Streak = { grants: 0, sinceMs: grant.sentMs }): Hold {
+  private hold(grant: Granted, streak: Streak): Hold {
     const { clock, store, events } = this.parts;
-    const streak = { grants: before.grants + 1, sinceMs: before.sinceMs };
     const hold = new Hold(this.parts, grant, (intact) => {
       this.holds.delete(hold);
       events.emit('released', grant.name, clock.now() - grant.sentMs);
-      const mayKeep = streak.grants < STREAK_GRANTS && clock.now() - streak.sinceMs < STREAK_MS;
-      if (intact && mayKeep && store.handsOver && this.turns.hasWaiters(grant.key)) {
-        return new Promise((settle) => this.turns.pass(grant.key, { from: grant, streak, settle }));
+      if (intact && store.handsOver && this.turns.waitersFor(grant.key) > 0 && mayKeep(streak, clock.now())) {
+        // A fence that was raised to match other keys has passed those that were set aside.
+        const left = hold.fence === grant.fence ? streak : { ...streak, spare: 0 };
+        return new Promise((settle) => this.turns.pass(grant.key, { from: grant, streak: left, settle }));
       }
       const released = this.releases.send(grant);
       this.turns.pass(grant.key);

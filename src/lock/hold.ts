@@ -25,6 +25,8 @@ export interface Granted {
   readonly warnAfterMs: number;
 }
 
+export type Terms = Omit<Granted, 'token' | 'fence' | 'sentMs'>;
+
 export interface HoldParts {
   readonly store: LockStore;
   readonly clock: Clock;

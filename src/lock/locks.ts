@@ -5,11 +5,12 @@ import { BreakwaterError } from '../support/errors';
 import { deferred } from '../support/promises';
 import type { Deferred } from '../support/promises';
 import type { Reporter } from '../support/reporter';
-import { Chains, shareIn } from './chain';
+import { Chains, newFrame } from './chain';
 import type { HeldLock, LockEvents } from './events';
 import { Grants } from './grants';
 import type { Hold, Lock } from './hold';
 import { lockKeys } from './lockKeys';
+import { reenterOrTake } from './reentry';
 import { Share } from './share';
 import { unavailable } from './wait';
 
@@ -29,18 +30,29 @@ export interface LockTerms extends LockTimes {
    * and is not reentrant. `close` aborts its signal at once, and releases it when its work has ended.
    */
   readonly standing?: boolean | undefined;
+  /** For Breakwater's own locks, which must not wait for a user's key that hashes alike. */
+  readonly unstriped?: boolean | undefined;
+  /** A lock whose work this call belongs to, though that work may not await it. */
+  readonly within?: Lock | undefined;
 }
 
 export interface LockPolicy {
   readonly maxHoldMs: number;
   readonly warnAfterMs: number;
   readonly drainMs: number;
-  readonly reentrant: boolean;
   readonly stripes: number | undefined;
 }
 
 export const DEFAULT_LOCK_TIMES: LockTimes = { waitMs: 5000, leaseMs: 30_000 };
 export const MIN_LEASE_SECONDS = 0.05;
+
+const FRAME = Symbol('breakwater.frame');
+type Given = Lock & { readonly [FRAME]?: string };
+
+/** Undefined for anything but a lock that work was given. */
+export function frameNameOf(lock: unknown): string | undefined {
+  return (lock as Given | null | undefined)?.[FRAME];
+}
 
 /** Several keys share one fence, so each of their counters has to reach it. */
 async function raiseTo(fence: number, holds: readonly Hold[]): Promise<void> {
@@ -50,11 +62,12 @@ async function raiseTo(fence: number, holds: readonly Hold[]): Promise<void> {
   });
 }
 
-function lockOf(fence: number, holds: readonly Hold[]): Lock {
+function lockOf(fence: number, holds: readonly Hold[], frameName: string): Given {
   const [first, second] = holds;
   let signal: AbortSignal | undefined;
   return {
     fence,
+    [FRAME]: frameName,
     // Made on demand: a signal costs more than the rest of a grant's bookkeeping.
     get signal() {
       return (signal ??= first && !second ? first.signal : AbortSignal.any(holds.map((hold) => hold.signal)));
@@ -97,13 +110,14 @@ export class Locks {
     const { clock, policy } = this;
     const { waitMs, leaseMs, standing } = terms;
     terms.signal?.throwIfAborted();
-    const keys = lockKeys(typeof names === 'string' ? [names] : names, standing ? undefined : policy.stripes);
+    const stripes = standing || terms.unstriped ? undefined : policy.stripes;
+    const keys = lockKeys(typeof names === 'string' ? [names] : names, stripes);
     // A signal of our own, so that many waiters do not pile listeners on the caller's.
     const signal = terms.signal && AbortSignal.any([terms.signal]);
     const wait = { waitMs, deadlineMs: clock.now() + waitMs, signal };
     const maxHoldMs = standing ? Infinity : (terms.maxHoldMs ?? policy.maxHoldMs);
     const warnAfterMs = standing ? Infinity : policy.warnAfterMs;
-    const outer = this.chains.current();
+    const within = frameNameOf(terms.within);
     const shares = new Map<string, Share>();
     const holds: Hold[] = [];
 
@@ -112,10 +126,11 @@ export class Locks {
     this.calls++;
     try {
       for (const [key, name] of keys) {
-        const held = shareIn(outer, key);
-        const share = held
-          ? await held.reenter(wait)
-          : new Share(await this.grants.take({ name, key, leaseMs, maxHoldMs, warnAfterMs }, wait), clock);
+        const one = { name, key, leaseMs, maxHoldMs, warnAfterMs };
+        const frames = standing ? undefined : this.chains.holding(key);
+        const share = frames
+          ? await reenterOrTake(this.grants, clock, frames, { terms: one, wait, within })
+          : new Share(await this.grants.take(one, wait), clock);
         shares.set(key, share);
         holds.push(share.hold);
       }
@@ -125,9 +140,8 @@ export class Locks {
       if (loss) throw loss;
 
       entered = true;
-      const enter = (): T | PromiseLike<T> => work(lockOf(fence, holds));
-      const isFollowed = policy.reentrant && !standing;
-      outcome = { value: await (isFollowed ? this.chains.run({ outer, shares }, enter) : enter()) };
+      const frame = newFrame(standing ? undefined : shares);
+      outcome = { value: await this.chains.run(frame, () => work(lockOf(fence, holds, frame.name))) };
     } catch (error) {
       outcome = { error };
     }

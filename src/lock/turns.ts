@@ -12,7 +12,7 @@ interface Waiter<Baton> {
 
 /** Queues this process's callers per key, in order. Whoever gets a turn must `pass` it on. */
 export class Turns<Baton = never> {
-  private readonly queues = new Map<string, Set<Waiter<Baton>>>();
+  private readonly queues = new Map<string, Map<Wait, Waiter<Baton>>>();
   private waiting = 0;
 
   constructor(private readonly clock: Clock) {}
@@ -21,7 +21,7 @@ export class Turns<Baton = never> {
   take(key: string, wait: Wait): Promise<Baton | undefined> | undefined {
     const queue = this.queues.get(key);
     if (!queue) {
-      this.queues.set(key, new Set());
+      this.queues.set(key, new Map());
       return undefined;
     }
     const leftMs = wait.deadlineMs - this.clock.now();
@@ -36,7 +36,7 @@ export class Turns<Baton = never> {
         <T>(settle: (outcome: T) => void) =>
         (outcome: T): void => {
           this.waiting--;
-          queue.delete(waiter);
+          queue.delete(wait);
           cancel?.();
           wait.signal?.removeEventListener('abort', abort);
           settle(outcome);
@@ -46,22 +46,29 @@ export class Turns<Baton = never> {
       const cancel =
         leftMs < Infinity ? this.clock.after(leftMs, () => waiter.fail(timedOut(wait))) : undefined;
       wait.signal?.addEventListener('abort', abort);
-      queue.add(waiter);
+      queue.set(wait, waiter);
       this.waiting++;
     });
   }
 
-  hasWaiters(key: string): boolean {
-    return Boolean(this.queues.get(key)?.size);
+  waitersFor(key: string): number {
+    return this.queues.get(key)?.size ?? 0;
+  }
+
+  /** Fails one caller's wait. False if its turn has come already. */
+  withdraw(key: string, wait: Wait): boolean {
+    const waiter = this.queues.get(key)?.get(wait);
+    waiter?.fail(new Error('The call has left the queue'));
+    return waiter !== undefined;
   }
 
   pass(key: string, baton?: Baton): void {
-    const [next] = this.queues.get(key) ?? [];
+    const [next] = this.queues.get(key)?.values() ?? [];
     if (next) next.begin(baton);
     else this.queues.delete(key);
   }
 
   refuseAll(error: Error): void {
-    for (const queue of this.queues.values()) for (const waiter of queue) waiter.fail(error);
+    for (const queue of this.queues.values()) for (const waiter of queue.values()) waiter.fail(error);
   }
 }

@@ -12,6 +12,8 @@ export interface Bid {
   readonly ticket?: number | undefined;
   /** A holder that has finished. If it still holds the lock, this token takes over, ahead of the queue. */
   readonly replaces?: string | undefined;
+  /** How many fences above its own a grant sets aside, for callers who will share its token. Needs `confirm`. */
+  readonly spare?: number | undefined;
 }
 
 export type Grant =
@@ -25,6 +27,8 @@ export interface LockStore {
   acquire(bid: Bid): Promise<Grant>;
   /** False when the token no longer holds the lock. If true, later grants have a fence above `fence`. */
   renew(key: string, token: string, leaseMs: number, fence: number): Promise<boolean>;
+  /** Whether the token holds the lock. It is answered ahead of any later call for that lock. */
+  confirm?(key: string, token: string): Promise<boolean>;
   /** Ends the token's hold or its wait, and voids a bid that is still on its way. True if it held the lock. */
   release(key: string, token: string): Promise<boolean>;
 }

@@ -1,5 +1,13 @@
 export type ErrorCode =
-  'LOCK_TIMEOUT' | 'LOCK_UNAVAILABLE' | 'LOCK_LOST' | 'ORIGIN_OVERLOADED' | 'INVALIDATION_PENDING';
+  | 'LOCK_TIMEOUT'
+  | 'LOCK_UNAVAILABLE'
+  | 'LOCK_LOST'
+  | 'ORIGIN_OVERLOADED'
+  | 'INVALIDATION_PENDING'
+  | 'IDEMPOTENCY_CONFLICT'
+  | 'IDEMPOTENCY_IN_PROGRESS'
+  | 'IDEMPOTENCY_UNKNOWN'
+  | 'IDEMPOTENCY_NO_RESULT';
 
 /** An error for clients. GraphQL copies `extensions` into the response, so messages hold no keys. */
 export class BreakwaterError extends Error {

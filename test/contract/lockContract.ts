@@ -12,7 +12,6 @@ const POLICY = {
   maxHoldMs: LEASE_MS,
   warnAfterMs: LEASE_MS,
   drainMs: 0,
-  reentrant: true,
   stripes: undefined,
 };
 

@@ -4,6 +4,7 @@ import { pollUntil } from '../support/pollUntil';
 import { startProxy } from '../support/proxy';
 import { startRedis, type TestRedis } from '../support/redis';
 import { startCluster, type TestCluster } from '../support/redisCluster';
+import { QUICK_REPLICATION, replicates, startGroup, stopGroup } from '../support/redisGroup';
 import { charge, codeOf, createOrigin, inMemory, SALE, SDL, type Origin } from './backends';
 import { idempotentContract } from './idempotentContract';
 import { stockContract } from './stockContract';
@@ -155,5 +156,31 @@ test('when replies are lost nothing runs, and neither units nor the key stay tak
     await cutOff.breakwater.close();
   } finally {
     await proxy.stop();
+  }
+});
+
+test('a mutation runs only once a replica has its record, so a failover cannot run it again', async () => {
+  const servers = await startGroup(Array(2).fill({ args: QUICK_REPLICATION }));
+  try {
+    const [primary, replica] = servers;
+    await replica.client.replicaof('127.0.0.1', primary.port);
+    await pollUntil('the replica to sync', () => replicates(replica, primary));
+    await primary.client.set('written', 1);
+    await pollUntil('its acknowledgement', async () => (await primary.client.wait(1, 100)) === 1);
+    const origin = createOrigin();
+    // The lock must not be what waits.
+    const { run, data, breakwater } = await standalone(origin, {
+      redis: primary.url,
+      locks: { replicas: 0 },
+    });
+    expect(await data(charge('key: "earlier"'), ann)).toEqual({ charge: { n: 1 } });
+
+    replica.freeze();
+    expect([codeOf(await run(charge(), ann)), origin.charges]).toEqual(['LOCK_UNAVAILABLE', 1]);
+    replica.thaw();
+    expect(await data(charge(), ann)).toEqual({ charge: { n: 2 } });
+    await breakwater.close();
+  } finally {
+    await stopGroup(servers);
   }
 });

@@ -102,6 +102,33 @@ test('a counter is not sold out when units come back to a shard that has just be
   expect(sale).toEqual({ taken: true, value: 'sold' });
 });
 
+test('a sale that stalls, and runs out just as the counter is paused, is not sold again', async () => {
+  const ledger = createMemoryLedger(clock);
+  const { breakwater } = await startBreakwater({}, { ledger } as any);
+  const counter = breakwater.stockCounter('sale', { load: origin.load, shards: 1 });
+  const sale = counter.take(4, () => held.pass().then(origin.sell(4)));
+  await held.reached;
+  const pause = ledger.shards.pause.bind(ledger.shards);
+  ledger.shards.pause = (...args) => pause(...args).then(() => clock.jump(10_000));
+  await counter.reconcile();
+  held.open();
+  await sale;
+  expect(await counter.take(1, origin.sell(1))).toEqual({ taken: false, left: 0 });
+});
+
+test("a counter's load and a job's run share no stripe with other locks", async () => {
+  const { breakwater } = await inMemory(clock)(origin, { locks: { stripes: 1 } });
+  const holding = breakwater.withLock('other', held.pass);
+  const work = jest.fn();
+  breakwater.schedule('job', work, { every: 60 });
+  const remaining = breakwater.stockCounter('sale', { load: origin.load }).remaining();
+  await clock.advance(1);
+  const outcome = [await isPending(remaining), work.mock.calls.length];
+  held.open();
+  await Promise.all([holding, remaining]);
+  expect(outcome).toEqual([false, 1]);
+});
+
 describe('a job', () => {
   let runs: [string, number][];
   const schedule = (name: string, { breakwater }, work: (run) => unknown = () => {}) =>
@@ -119,6 +146,30 @@ describe('a job', () => {
     held.open();
     await clock.advance(35_000);
     expect(runs.map(([, period]) => period)).toEqual([0, 120, 180]);
+  });
+
+  test('a run that outlasts the maximum hold is not run again beside itself', async () => {
+    const start = inMemory(clock);
+    for (const name of ['a', 'b']) schedule(name, await start(origin, { locks: { maxHold: 1 } }), held.pass);
+    await clock.advance(20_000);
+    held.open();
+    expect(runs.map(([name]) => name)).toEqual(['a']);
+  });
+
+  test('a runner whose record was changed before it began leaves the period alone', async () => {
+    const ledger = createMemoryLedger(clock);
+    const swap = ledger.records.swap.bind(ledger.records);
+    jest
+      .spyOn(ledger.records, 'swap')
+      .mockImplementationOnce((...args) => held.pass().then(() => swap(...args)));
+    // Each has locks of its own, as if the first had lost its lock without knowing.
+    for (const name of ['a', 'b']) {
+      schedule(name, await startBreakwater({}, { clock, ledger } as any));
+      await clock.advance(1);
+    }
+    held.open();
+    await clock.advance(1);
+    expect(runs.map(([name]) => name)).toEqual(['b']);
   });
 
   test('another instance takes over the period of a runner that died', async () => {

@@ -124,6 +124,21 @@ describe('waiters', () => {
     expect(a.faults.count('acquire') + a.faults.count('release')).toBeLessThan(230);
   });
 
+  test('keep their instance its place when the first of them gives up', async () => {
+    const { clock, join } = simulate(createCatalog(), { delay: 0 });
+    const [a, b, c] = [await join(), await join(), await join()];
+    const held = await hold(a);
+    const order: string[] = [];
+    const ask = (name: string, { breakwater }, wait: number) =>
+      codeOf(breakwater.withLock('k', () => order.push(name), { wait }));
+    const calls = [ask('b, too late', b, 1), ask('b', b, 5)];
+    await settle();
+    calls.push(ask('c', c, 5));
+    await clock.advance(2000);
+    await Promise.all([held.end(), ...calls]);
+    expect(order).toEqual(['b', 'c']);
+  });
+
   test('leave both queues when their signal is aborted', async () => {
     const { a, b } = await twoInstances();
     const held = await hold(a);
@@ -153,6 +168,19 @@ describe('waiters', () => {
 });
 
 describe('close', () => {
+  test('leaves no lock behind for a bid whose reply is still on its way', async () => {
+    const { clock, a, b } = await twoInstances({ drain: 0 });
+    const reply = a.faults.hold('acquire', 'reply');
+    const call = codeOf(a.breakwater.withLock('k', () => 1));
+    await reply.reached;
+    const closing = a.breakwater.close();
+    await clock.advance(1);
+    await closing;
+    expect(await codeOf(b.breakwater.withLock('k', () => 1, { wait: 0 }))).toBe(1);
+    reply.open();
+    expect(await call).toBe('LOCK_UNAVAILABLE');
+  });
+
   test('refuses waiters and newcomers, and a mutation that holds its lock still invalidates', async () => {
     const { join } = simulate(createCatalog(), { delay: 0 });
     const [a, b] = [await join(), await join()];
@@ -202,4 +230,24 @@ test('a standing lock has no maximum, no log and no stripe, and ends at close wi
   expect(await locks.run('other', { waitMs: 0, leaseMs: 1000 }, () => 1)).toBe(1);
   await locks.close();
   expect([await feed, await standby, clock.pendingTimers]).toEqual(['LOCK_LOST', 'LOCK_UNAVAILABLE', 0]);
+});
+
+test('waits, grants, holds, losses and timeouts are told, and held locks are listed', async () => {
+  const { clock, locks } = openLocks({});
+  const told: string[] = [];
+  for (const event of ['waited', 'granted', 'released', 'lost', 'timedOut'] as const) {
+    locks.events.on(event, (...args) => told.push([event, ...args].join(' ')));
+  }
+  const work = gate();
+  const terms = { waitMs: 100, leaseMs: 1000 };
+  const calls = [1, 2].map(() => codeOf(locks.run('k', terms, work.pass)));
+  await clock.advance(200);
+  expect(locks.held()).toEqual([{ name: 'k', ageMs: 200 }]);
+  await clock.advance(1000);
+  work.open();
+  await Promise.all(calls);
+  expect([locks.held(), told]).toEqual([
+    [],
+    ['granted k', 'waited k 0', 'timedOut k', 'waited k 100', 'lost k its lease ran out', 'released k 988'],
+  ]);
 });

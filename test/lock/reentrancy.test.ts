@@ -78,24 +78,53 @@ test('stripes are taken in one order, whatever the order of the names', async ()
   expect(new Set(keys).size).toBe(3);
 });
 
-test('call chains are followed only while work runs, and never with reentrant: false', async () => {
-  const [run, disable] = (['run', 'disable'] as const).map((name) =>
-    jest.spyOn(AsyncLocalStorage.prototype, name),
-  );
-  try {
-    const off = (await twoInstances({ reentrant: false })).a.breakwater;
-    expect(await codeOf(off.withLock('k', () => off.withLock('k', () => 1, NOW)))).toBe('LOCK_TIMEOUT');
-    const { a } = await twoInstances();
-    await a.name();
-    expect(run).not.toHaveBeenCalled();
-    const [x, y] = [await hold(a, 'x'), await hold(a, 'y')];
-    await x.end();
-    expect(disable).not.toHaveBeenCalled();
-    await y.end();
-    expect(disable).toHaveBeenCalledTimes(1);
-  } finally {
-    jest.restoreAllMocks();
-  }
+test('a hold uses no AsyncLocalStorage, and looking for a chain leaves the settings of Error alone', async () => {
+  const { withLock } = (await twoInstances()).a.breakwater;
+  const settings = () => [Error.stackTraceLimit, Error.prepareStackTrace];
+  const before = settings();
+  const run = jest.spyOn(AsyncLocalStorage.prototype, 'run');
+  await withLock('k', () => withLock('k', settle));
+  expect([run.mock.calls, settings()]).toEqual([[], before]);
+  run.mockRestore();
+});
+
+test('a chain is found below any number of frames', async () => {
+  const { withLock } = (await twoInstances()).a.breakwater;
+  const below = async (depth: number) =>
+    depth ? await below(depth - 1) : settle().then(() => withLock('k', () => 1, NOW));
+  expect(await withLock('k', () => below(200))).toBe(1);
+});
+
+test('a call that the holder comes to await later is let in, and leaves the queue', async () => {
+  const { clock, a } = await twoInstances();
+  const { withLock } = a.breakwater;
+  const other = gate();
+  const call = withLock('k', async (outer) => {
+    const nested = settle().then(() => withLock('k', ({ fence }) => fence - outer.fence));
+    await other.pass();
+    return await nested;
+  });
+  await clock.advance(100);
+  const next = withLock('k', () => 'next');
+  other.open();
+  await clock.advance(400);
+  expect([await call, await next]).toEqual([0, 'next']);
+});
+
+test('a call from a callback needs `within`, as its timeout says, and a lock that has ended opens nothing', async () => {
+  const { a, b } = await twoInstances();
+  const { withLock } = a.breakwater;
+  const first = await hold(a);
+  await expect(withLock('k', () => 1, NOW)).rejects.toThrow(/This process held it.*"within"/);
+  await expect(b.breakwater.withLock('k', () => 1, NOW)).rejects.toThrow(/busy after 0 s.$/);
+  const within = { ...NOW, within: first.lock };
+  expect(await withLock('k', ({ fence }) => fence, within)).toBe(first.lock.fence);
+  expect(await codeOf(b.breakwater.withLock('k', () => 1, within))).toBe('LOCK_TIMEOUT');
+  await first.end();
+  const second = await hold(a);
+  expect(await codeOf(withLock('k', () => 1, within))).toBe('LOCK_TIMEOUT');
+  await second.end();
+  await expect(withLock('k', () => 1, { within: {} as any })).rejects.toThrow(/within: must be a lock/);
 });
 
 describe('@locked', () => {
@@ -108,6 +137,21 @@ describe('@locked', () => {
     await data(query);
     await breakwater.withLock(['stock:1', 'stock:2'], () => data(query));
     expect(events.join(' ')).toBe('in out in out in out in out');
+  });
+
+  test('a resolver may take its own key', async () => {
+    const take = async (_, __, ___, info) => {
+      await settle();
+      return breakwater.withLock('stock:1', ({ fence }) => fence - breakwater.currentLock(info).fence, NOW);
+    };
+    const { data, breakwater } = await startInstance(sdl, { Query: { take } });
+    expect(await data('{ a: take(ids: [1]) b: take(ids: [1]) }')).toEqual({ a: 0, b: 0 });
+  });
+
+  test('the load of a cached field may take a key that its reader holds', async () => {
+    const cached = 'type Query { n: Int @cached(ttl: 60) @locked(key: "k", wait: 1) }';
+    const { data, breakwater } = await startInstance(cached, { Query: { n: () => 1 } });
+    expect(await breakwater.withLock('k', () => data('{ n }'))).toEqual({ n: 1 });
   });
 
   test.each(['take', 'take(ids: null)', 'take(ids: [1, null])', 'take(ids: [])'])(
@@ -141,7 +185,6 @@ test.each<[object, RegExp]>([
   [{ etcd: { endpoints: [] } }, /one or more URLs/],
   [{ etcd: { endpoints: ['127.0.0.1:1'] } }, /endpoints\[0\]: must be a URL/],
   [{ etcd: { endpoints: ['http://127.0.0.1:1'], tls: {} } }, /must be https/],
-  [{ stripes: 8, reentrant: false }, /its own stripe/],
 ])('the locks option refuses %j', (locks, message) =>
   expect(startBreakwater({ locks })).rejects.toThrow(message),
 );

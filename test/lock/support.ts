@@ -23,7 +23,6 @@ export function openLocks(policy: Partial<LockPolicy>) {
     maxHoldMs: 0,
     warnAfterMs: 0,
     drainMs: 1000,
-    reentrant: true,
     stripes: undefined,
     ...policy,
   };

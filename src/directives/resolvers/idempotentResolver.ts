@@ -1,7 +1,7 @@
 import type { GraphQLResolveInfo } from 'graphql';
 import { submit } from '../../ledger/submissions';
 import type { Earlier, Outcome } from '../../ledger/submissions';
-import { isClientError, messageOf } from '../../support/errors';
+import { BreakwaterError, isClientError, messageOf } from '../../support/errors';
 import type { IdempotentRule } from '../policy/idempotentRule';
 import type { FieldPlan } from '../policy/plan';
 import type { TypeGraph } from '../schema/typeGraph';
@@ -9,7 +9,7 @@ import { FieldCall } from './fieldCall';
 import type { Resolver, Runtime } from './runtime';
 import { Selections } from './selection';
 import { settleLists } from './settleLists';
-import { refusal, submissionKey } from './submissionKey';
+import { submissionKey } from './submissionKey';
 
 const REFUSALS = {
   conflict: ['IDEMPOTENCY_CONFLICT', 'This idempotency key was used with other arguments.'],
@@ -111,6 +111,6 @@ export class IdempotentField {
       if (fits && JSON.stringify(freezer.freeze(value)) === JSON.stringify(result)) return value;
     }
     const [code, message] = REFUSALS[earlier.state === 'done' ? 'unstored' : earlier.state];
-    throw refusal(code, message);
+    throw new BreakwaterError(code, message);
   }
 }

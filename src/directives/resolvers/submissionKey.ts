@@ -5,7 +5,7 @@ import type { Template } from '../policy/template';
 import type { FieldCall } from './fieldCall';
 import type { Runtime } from './runtime';
 
-export function refusal(code: string, message: string): GraphQLError {
+function refusal(code: string, message: string): GraphQLError {
   return new GraphQLError(message, { extensions: { code } });
 }
 

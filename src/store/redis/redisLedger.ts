@@ -1,7 +1,9 @@
+import { hash } from 'node:crypto';
 import { ignore } from '../../support/promises';
 import type { Found, Ledger, ShardId, ShardState } from '../ledger';
 import { Connection } from './connection';
 import type { RedisTarget } from './redisTarget';
+import { Replication } from './replication';
 import type { Script } from './script';
 import {
   fillShardScript,
@@ -11,7 +13,7 @@ import {
   renewShardScript,
   settleShardScript,
 } from './scripts/shards';
-import { swapRecordScript } from './scripts/swapRecord';
+import { swapRecordScript, touchRecordScript } from './scripts/swapRecord';
 
 type Args = (string | number)[];
 
@@ -32,14 +34,27 @@ function parseShard(reply: unknown): ShardState | undefined {
 /** Connects on first use, so an instance that needs none of this pays nothing. */
 export function createRedisLedger(target: RedisTarget, namespace: string): Ledger {
   const connection = new Connection(target);
-  let opened: Promise<void> | undefined;
+  const replication = new Replication(target, undefined);
+  const connections = [connection, replication.connection];
+  const nameOf = (key: string): string => `breakwater:${namespace}:${key}`;
+  let opened: Promise<unknown> | undefined;
 
   const run = async (script: Script, key: string, args: Args): Promise<unknown> => {
-    await (opened ??= connection.open().catch(ignore));
-    return connection.run(script, [`breakwater:${namespace}:${key}`], args);
+    await (opened ??= Promise.allSettled(connections.map((each) => each.open())));
+    return connection.run(script, [nameOf(key)], args);
   };
-  const onRecord = async (key: string, ...args: Args): Promise<Found> => {
-    const [value, remainingMs, nowMs] = (await run(swapRecordScript, key, args)) as [string, number, number];
+  const onRecord = async (key: string, ...args: [] | [string, string, number]): Promise<Found> => {
+    const reply = (await run(swapRecordScript, key, args)) as [string, number, number, number];
+    const [value, remainingMs, nowMs, owed] = reply;
+    // A record that a failover could lose would let its work run again.
+    if (owed === 1 && args.length === 3) {
+      const kept = await replication.write(
+        touchRecordScript,
+        [nameOf(key)],
+        [hash('sha1', args[1]), args[2]],
+      );
+      if (kept !== 1) throw new Error('Redis lost the record before a replica had it');
+    }
     return { value: value || undefined, remainingMs, nowMs };
   };
   // A slot is a CRC, which is linear: whatever the counter, these two digits give 64 different slots.
@@ -61,7 +76,7 @@ export function createRedisLedger(target: RedisTarget, namespace: string): Ledge
     },
     close() {
       opened ??= Promise.resolve();
-      connection.close();
+      for (const each of connections) each.close();
     },
   };
 }

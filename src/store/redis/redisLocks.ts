@@ -26,7 +26,7 @@ export class RedisLocks implements LockStore {
     this.findsReplicas = Number(replication?.isAutomatic ?? false);
   }
 
-  async acquire({ key, token, leaseMs, waits, ticket = 0, replaces }: Bid): Promise<Grant> {
+  async acquire({ key, token, leaseMs, waits, ticket = 0, replaces, spare = 0 }: Bid): Promise<Grant> {
     const [fence, second, third] = (await this.run(acquireLockScript, key, token, [
       Math.ceil(leaseMs),
       Number(waits),
@@ -34,10 +34,11 @@ export class RedisLocks implements LockStore {
       replaces === undefined ? '-' : this.owner(replaces),
       this.highestFence,
       this.findsReplicas,
+      spare,
     ])) as [number, number, number];
     if (fence === 0) return { granted: false, retryMs: second, ticket: third };
 
-    this.highestFence = Math.max(this.highestFence, fence);
+    this.highestFence = Math.max(this.highestFence, fence + spare);
     if (this.replication?.isNeeded(third === 1) && !(await this.replicate(key, token, leaseMs, fence))) {
       throw new Error('Redis lost the lock before a replica had it');
     }
@@ -50,6 +51,13 @@ export class RedisLocks implements LockStore {
     const [held, hasReplica] = (await this.run(renewLockScript, key, token, args)) as [number, number];
     if (held === 0) return false;
     return this.replication?.isNeeded(hasReplica === 1) ? this.replicate(key, token, leaseMs, fence) : true;
+  }
+
+  async confirm(key: string, token: string): Promise<boolean> {
+    const [lock = ''] = this.keys.lockKeys(key, token);
+    this.connection.gather();
+    const value = await this.connection.call((client) => client.get(lock));
+    return value?.split('|')[0] === this.owner(token);
   }
 
   async release(key: string, token: string): Promise<boolean> {

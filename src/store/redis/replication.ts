@@ -20,7 +20,7 @@ function nodeOf(client: Client, key: string, address?: string): Redis {
   if (!(client instanceof Cluster)) return client;
   const wanted = address ?? client.slots[Number(new Command('get', [key]).getSlot())]?.[0];
   const node = client.nodes().find(({ options }) => `${options.host}:${options.port}` === wanted);
-  if (!node) throw new Error('No node of the Cluster serves the lock');
+  if (!node) throw new Error('No node of the Cluster serves the key');
   return node;
 }
 
@@ -99,7 +99,7 @@ export class Replication {
         if (!REDIRECTION.test(messageOf(reply.reason))) this.connection.reset(reply.reason as Error);
         batch[i]?.reject(reply.reason);
       } else if (acknowledged >= needed) batch[i]?.resolve(reply.value);
-      else batch[i]?.reject(new Error(`${acknowledged} of ${needed} replicas acknowledged the lock`));
+      else batch[i]?.reject(new Error(`${acknowledged} of ${needed} replicas acknowledged the write`));
     }
   }
 }

@@ -3,13 +3,15 @@ import { script } from '../script';
 import { GRANTING, LOCK_NAMES, QUEUEING, READ_HOLDER } from './lockQueue';
 
 /**
- * ARGV: owner, leaseMs, waits, ticket or 0, the owner it replaces, the highest fence seen, whether to look for replicas.
+ * ARGV: owner, leaseMs, waits, ticket or 0, the owner it replaces, the highest fence seen, whether to look for replicas,
+ * how many further fences to set aside.
  * Replies {fence, replaced, hasReplica}, or {0, retryMs, ticket}.
  * A fence is at least the time in microseconds, so it still grows once its counter has gone.
  */
 export const acquireLockScript = script(`${LOCK_NAMES}${GRANTING}
 local function grant(replaced)
   local fence = raise(math.max(ARGV[6] + 1, micros()), 1)
+  if ARGV[8] ~= '0' then redis.call('INCRBY', counter, ARGV[8]) end
   redis.call('SET', lock, owner .. '|' .. fence, 'PX', ARGV[2])
   return {tonumber(fence), replaced and 1 or 0, hasReplica(ARGV[7])}
 end

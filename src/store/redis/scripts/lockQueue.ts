@@ -21,6 +21,12 @@ local value = redis.call('GET', lock)
 local holder = value and string.match(value, '^[^|]*')
 `;
 
+export const HAS_REPLICA = `
+local function hasReplica(asked)
+  return asked == '1' and string.find(redis.call('INFO', 'replication'), 'state=online', 1, true) and 1 or 0
+end
+`;
+
 /** `raise` takes the counter to `least`, or to `step` above what it was if that is more. */
 export const GRANTING = `
 local function raise(least, step)
@@ -31,11 +37,7 @@ local function raise(least, step)
   redis.call('SET', counter, fence, 'KEEPTTL')
   return fence
 end
-
-local function hasReplica(asked)
-  return asked == '1' and string.find(redis.call('INFO', 'replication'), 'state=online', 1, true) and 1 or 0
-end
-`;
+${HAS_REPLICA}`;
 
 /** The queue orders owners by ticket, and places holds when each was last heard of. */
 export const QUEUEING = `
