@@ -28,8 +28,9 @@ export interface CacheParts {
   flights: Flights;
   fetcher: Fetcher;
   thawer: Thawer;
-  shadow?: Shadow | undefined;
-  reloads?: Reloads;
+  monitor: Monitor;
+  shadow: Shadow | undefined;
+  reloads: Reloads;
 }
 
 const JOINED = { instance: READ_KINDS.l1Joined, fleet: READ_KINDS.l2Joined };
@@ -41,7 +42,7 @@ export class Cache {
   readonly events: EventEmitter<CacheEvents>;
 
   constructor(private readonly parts: CacheParts) {
-    this.monitor = parts.judge.monitor;
+    this.monitor = parts.monitor;
     this.events = this.monitor.events;
   }
 
@@ -59,8 +60,7 @@ export class Cache {
     const { ready, explained } = read.visit;
     const { shadow } = this.parts;
     if (explained) read.trail?.spoil();
-    if (shadow?.servesOrigin(read.policy.field))
-      return fromOrigin({ ...this.parts, shadow, monitor: this.monitor }, read);
+    if (shadow?.servesOrigin(read.policy.field)) return fromOrigin({ ...this.parts, shadow }, read);
     return ready ? ready.then(() => this.lookUp(read, read.key)) : this.lookUp(read, read.key);
   }
 
@@ -84,7 +84,7 @@ export class Cache {
     if (otherKey !== undefined) return this.lookUp(read, otherKey);
     read.trail?.add(entry, read.policy.field);
     this.monitor.answered(read, kind, entry, detour);
-    if (read.policy.reload) this.parts.reloads?.noteHit(read, key, nowMs);
+    if (read.policy.reload) this.parts.reloads.noteHit(read, key, nowMs);
     if (kind.outcome === 'hit') this.parts.shadow?.noteHit(read, entry);
     if (nowMs >= entry.refreshAtMs) this.refresh(read, key, entry, nowMs);
     return this.parts.thawer.thaw(entry.value);

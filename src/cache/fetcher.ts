@@ -13,6 +13,7 @@ import type { Judge } from './judge';
 import type { L1 } from './l1';
 import type { L2 } from './l2';
 import { isServable } from './lifetime';
+import type { Monitor } from './monitor';
 import type { Origin } from './origin/origin';
 import type { Loaded, Read } from './read';
 
@@ -28,6 +29,7 @@ export interface FetcherParts {
   builder: Builder;
   landings: Wakeups;
   origin: Origin;
+  monitor: Monitor;
 }
 
 interface Job {
@@ -60,9 +62,8 @@ export class Fetcher {
 
   /** Asks the origin, within its limits, and stores nothing. It rejects as the origin does. */
   load(read: Read, cause: LoadCause): Promise<Loaded> {
-    const { clock, judge, origin } = this.parts;
-    const { policy, visit } = read;
-    return origin.load({ policy, visit, load: () => judge.monitor.load(read, cause, clock) } as Read);
+    const { monitor, origin } = this.parts;
+    return origin.load(read, () => monitor.load(read, cause));
   }
 
   private async claimOrWait(job: Job, deadlineMs: number): Promise<Outcome> {

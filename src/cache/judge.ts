@@ -3,13 +3,10 @@ import type { Stamp } from '../invalidation/visit';
 import type { Position } from '../store/logStore';
 import type { Entry } from './entry';
 import type { Reason } from './events';
-import { Monitor } from './monitor';
 import type { Read } from './read';
 
 /** The rules of freshness, the same for L1, L2 and a shared load. */
 export class Judge {
-  readonly monitor = new Monitor();
-
   constructor(
     private readonly log: InvalidationLog,
     readonly outageTtlMs: number,

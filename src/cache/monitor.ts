@@ -19,6 +19,8 @@ export class Monitor {
   aroundLoad = (_field: string, _cause: LoadCause, load: () => MaybePromise<Loaded>): MaybePromise<Loaded> =>
     load();
 
+  constructor(private readonly clock: Clock) {}
+
   answered(read: Read, kind: ReadKind, entry: Entry, { tookMs, reason }: Detour): void {
     const { field } = read.policy;
     const { id, isNull } = entry;
@@ -46,7 +48,8 @@ export class Monitor {
     this.tell(field, READ_KINDS.absent, digest(`${field} ${id}`), place, { isNull: true });
   }
 
-  async load(read: Read, cause: LoadCause, clock: Clock): Promise<Loaded> {
+  async load(read: Read, cause: LoadCause): Promise<Loaded> {
+    const { clock } = this;
     const beganMs = clock.now();
     let failed = true;
     try {

@@ -1,9 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import type { Visit } from '../invalidation/visit';
 import type { Clock } from '../support/clock';
+import type { CacheParts } from './cache';
 import type { Judge } from './judge';
-import type { Reloads } from './reloads';
-import type { Shadow } from './shadow/shadow';
 import type { Trail } from './trail';
 
 export interface Response<Payload> extends Pick<Trail, 'shadowed' | 'heat'> {
@@ -25,7 +24,7 @@ export class Responses<Payload> {
     private readonly judge: Judge,
     private readonly clock: Clock,
     maxBytes: number,
-    private readonly watchers: { shadow?: Shadow | undefined; reloads?: Reloads } = {},
+    private readonly watchers: Pick<CacheParts, 'monitor' | 'shadow' | 'reloads'>,
   ) {
     this.responses = new LRUCache({ maxSize: maxBytes });
   }
@@ -33,7 +32,7 @@ export class Responses<Payload> {
   /** A response that is returned counts as one read. */
   get(key: string, visit: Visit): Response<Payload> | undefined {
     const response = this.find(key, visit);
-    if (response) this.judge.monitor.replayed(response.first, visit);
+    if (response) this.watchers.monitor.replayed(response.first, visit);
     return response;
   }
 
@@ -46,7 +45,7 @@ export class Responses<Payload> {
     if (!response.heat) return response;
     const nowMs = this.clock.now();
     if (nowMs >= response.heat.untilMs) return undefined;
-    for (const hot of response.heat.keys) reloads?.warm(hot, nowMs);
+    for (const hot of response.heat.keys) reloads.warm(hot, nowMs);
     return response;
   }
 

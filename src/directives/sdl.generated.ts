@@ -22,6 +22,8 @@ directive @cached(
   nullTtl: Float
   "A read near expiry rebuilds the entry in the background."
   refreshAhead: Boolean
+  "A hot entry is rebuilt as soon as it is invalidated. Only with scope: PUBLIC."
+  reload: Boolean
   "Templates that replace the list tag."
   tags: [String!]
   "A template that stands for the parent in the entry's key."

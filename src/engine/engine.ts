@@ -1,14 +1,18 @@
 import { Filters } from '../bloom/filters';
 import { Builder } from '../cache/builder';
 import { Cache } from '../cache/cache';
+import type { CacheParts } from '../cache/cache';
 import { Fetcher } from '../cache/fetcher';
 import { Flights } from '../cache/flights';
 import { Freezer } from '../cache/freeze';
 import { Judge } from '../cache/judge';
 import { L1 } from '../cache/l1';
 import { L2 } from '../cache/l2';
+import { Monitor } from '../cache/monitor';
 import { Origin } from '../cache/origin/origin';
+import { Reloads } from '../cache/reloads';
 import { Responses } from '../cache/responses';
+import { Shadow } from '../cache/shadow/shadow';
 import { Thawer } from '../cache/thaw';
 import { DoubleDelete } from '../invalidation/doubleDelete';
 import { InvalidationLog } from '../invalidation/log';
@@ -62,6 +66,7 @@ export class Engine {
   /** Where locks are kept, if not in the store. */
   private readonly lockService: LockService | undefined;
   private readonly l2: L2;
+  private readonly cacheParts: CacheParts;
   private isClosing = false;
   private closing: Promise<void> | undefined;
 
@@ -110,7 +115,8 @@ export class Engine {
     });
     this.l2 = new L2(this.store.entries, clock);
     this.judge = new Judge(this.log, settings.outageTtl * 1000);
-    this.cache = this.assembleCache();
+    this.cacheParts = this.assembleCache();
+    this.cache = new Cache(this.cacheParts);
     this.reportOutages();
   }
 
@@ -121,15 +127,15 @@ export class Engine {
 
   /** A store for a front's finished responses, with a quarter of L1's size. */
   createResponses<Payload>(): Responses<Payload> {
-    return new Responses(this.judge, this.clock, Math.ceil(this.settings.l1Bytes / 4));
+    return new Responses(this.judge, this.clock, Math.ceil(this.settings.l1Bytes / 4), this.cacheParts);
   }
 
   close(): Promise<void> {
     return (this.closing ??= this.shutDown());
   }
 
-  private assembleCache(): Cache {
-    const { clock, log, l2, origin, judge, freezer, thawer, reporter, settings } = this;
+  private assembleCache(): CacheParts {
+    const { clock, log, deletes, l2, origin, judge, freezer, thawer, reporter, settings } = this;
     const { outageTtlMs } = judge;
     const l1 = new L1(judge, settings.l1Bytes, settings.maxNulls);
     const builder = new Builder({
@@ -149,8 +155,17 @@ export class Engine {
       landings.wakeAll();
     });
 
-    const fetcher = new Fetcher({ clock, log, judge, l1, l2, builder, landings, origin });
-    return new Cache({ clock, judge, l1, fetcher, thawer, flights: new Flights(judge, clock) });
+    const monitor = new Monitor(clock);
+    const flights = new Flights(judge, clock);
+    const fetcher = new Fetcher({ clock, log, judge, l1, l2, builder, landings, origin, monitor });
+    const reloads = new Reloads({ clock, log, judge, l1, flights, fetcher, reporter });
+    const shadow =
+      settings.shadow &&
+      new Shadow(
+        { clock, log, deletes, freezer, monitor, origin, reporter },
+        { ...settings.shadow, graceMs: (settings.delay + settings.shadow.grace) * 1000 },
+      );
+    return { clock, judge, l1, fetcher, thawer, flights, monitor, reloads, shadow };
   }
 
   private reportOutages(): void {
@@ -169,7 +184,9 @@ export class Engine {
   }
 
   private async shutDown(): Promise<void> {
-    // First, since a mutation that still holds a lock has yet to invalidate.
+    this.cacheParts.reloads.close();
+    this.cacheParts.shadow?.close();
+    // Before the log, since a mutation that still holds a lock has yet to invalidate.
     await this.locks.close();
     this.lockService?.close();
     this.isClosing = true;

@@ -35,6 +35,20 @@ export interface LocksOptions {
   drain?: number | undefined;
 }
 
+/** Compares hits with the origin, and reports the fields that differ though nothing invalidated them. */
+export interface ShadowOptions {
+  /** The share of requests whose hits are checked, from 0 to 1. */
+  share: number;
+  /** As `Type.field`. Default: every cached field. */
+  fields?: readonly string[] | undefined;
+  /** "origin": these fields always answer with the origin's value, and only compare. Default: "cache". */
+  serve?: 'cache' | 'origin' | undefined;
+  /** How many checks may be loading at once. Hits beyond that go unchecked. Default: 20. */
+  concurrency?: number | undefined;
+  /** How many seconds beyond `delay` a difference waits for the invalidation that would explain it. Default: 10. */
+  grace?: number | undefined;
+}
+
 /** The options that the library and the gateway share. Durations are in seconds. */
 export interface EngineOptions {
   /** A URL, or a server, Sentinel or Cluster with its credentials. Omitted: one process, in memory. */
@@ -59,6 +73,9 @@ export interface EngineOptions {
   bloom?: Readonly<Record<string, BloomSource>> | undefined;
   origin?: OriginOptions | undefined;
   locks?: LocksOptions | undefined;
+  /** False: nothing is counted. Default: true. */
+  metrics?: boolean | undefined;
+  shadow?: ShadowOptions | undefined;
   /** Default: `console`. */
   logger?: Logger | undefined;
 }

@@ -3,6 +3,7 @@ import type { BloomSource } from '../bloom/idFilter';
 import type { Logger } from '../support/reporter';
 import { classesOption } from './classesOption';
 import { locksOption } from './locksOption';
+import { shadowOption } from './observeOptions';
 import { redisOption } from './redisOption';
 import { callback, count, fields, seconds } from './validate';
 
@@ -45,6 +46,8 @@ export const engineShape = {
     pause: seconds(0).default(0),
   }).prefault({}),
   locks: locksOption,
+  metrics: z.boolean({ error: 'must be true or false' }).default(true),
+  shadow: shadowOption.optional(),
   logger: z
     .custom<Logger>(isLogger, { error: 'must have the methods info and warn, like console' })
     .optional(),

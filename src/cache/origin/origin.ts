@@ -19,7 +19,7 @@ export class Origin {
     this.permits = new Permits(clock, limits);
   }
 
-  load(read: Read): Promise<Loaded> {
+  load(read: Read, load: () => Promise<Loaded>): Promise<Loaded> {
     const { field } = read.policy;
     // Executions nested in one request share its stamp.
     const request = read.visit.stamp;
@@ -29,7 +29,7 @@ export class Origin {
     const refusal = (reason: string) => () =>
       new BreakwaterError('ORIGIN_OVERLOADED', `${field} was not loaded: ${reason}.`);
     return this.permits.run(request, refusal('too many requests are loading already'), () =>
-      breaker.run(request, refusal('its origin keeps failing'), async () => read.load()),
+      breaker.run(request, refusal('its origin keeps failing'), load),
     );
   }
 }

@@ -150,7 +150,7 @@ export class Shadow {
     const { clock, monitor } = this.parts;
     return this.loads
       .execute(() => {
-        const compared = monitor.load(read, 'shadow', clock).then((loaded) => this.compare(entry, loaded));
+        const compared = monitor.load(read, 'shadow').then((loaded) => this.compare(entry, loaded));
         return patiently(clock, compared);
       })
       .catch(ignore)

@@ -47,6 +47,15 @@ export function readCached(
   if (scope === 'PUBLIC' && tags?.some((tag) => tag.sources.has('viewer'))) {
     reader.refuse('is PUBLIC, so its tags cannot name {viewer}; drop the scope or the tag');
   }
+  const reload = reader.flag('reload') ?? false;
+  if (reload && scope !== 'PUBLIC') {
+    reader.refuse('has reload, which runs as no viewer; add scope: PUBLIC or drop reload');
+  }
+  if (reload && reader.args.key != null) {
+    reader.refuse(
+      'has reload and key, so it would rebuild from a parent that is out of date; drop one of them',
+    );
+  }
   return {
     scope,
     tags,
@@ -61,14 +70,15 @@ export function readCached(
       swrMs: lifetime('swr') ?? 0,
       staleIfErrorMs: lifetime('staleIfError') ?? 0,
       refreshAhead: reader.flag('refreshAhead') ?? false,
+      reload,
     },
   };
 }
 
-/** A type's rule as the default of a field. Never PUBLIC, or `me: User` would leak. */
+/** A type's rule as the default of a field. Never PUBLIC, or `me: User` would leak, and so never reloaded. */
 export function inherited(rule: CachedRule, field: string): CachedRule {
   const scope = rule.scope === 'PUBLIC' ? 'VIEWER' : rule.scope;
-  return { scope, tags: rule.tags, key: undefined, policy: { ...rule.policy, field } };
+  return { scope, tags: rule.tags, key: undefined, policy: { ...rule.policy, field, reload: false } };
 }
 
 export function withSingleFlight(

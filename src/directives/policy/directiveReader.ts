@@ -7,7 +7,18 @@ import { Template } from './template';
 import type { Site, Source } from './template';
 
 const ARGUMENTS = {
-  cached: ['ttl', 'jitter', 'scope', 'swr', 'staleIfError', 'nullTtl', 'refreshAhead', 'tags', 'key'],
+  cached: [
+    'ttl',
+    'jitter',
+    'scope',
+    'swr',
+    'staleIfError',
+    'nullTtl',
+    'refreshAhead',
+    'reload',
+    'tags',
+    'key',
+  ],
   singleFlight: ['wait'],
   locked: ['key', 'wait', 'lease'],
   invalidates: ['tags', 'delay'],
