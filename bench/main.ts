@@ -1,6 +1,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { bloomLoad } from './scenarios/bloomLoad';
+import { changeFeed } from './scenarios/changeFeed';
 import { hotQuery } from './scenarios/hotQuery';
 import { lockGrants } from './scenarios/lockGrants';
 import { lockHandover } from './scenarios/lockHandover';
@@ -17,6 +18,7 @@ const SCENARIOS = new Map<string, Scenario>([
   ['lock-handover', lockHandover],
   ['lock-grants', lockGrants],
   ['lock-reads', lockReads],
+  ['change-feed', changeFeed],
   ['scale', scale],
   ['soak', soak],
 ]);

@@ -7,6 +7,7 @@ export type { BloomSource } from './bloom/idFilter';
 export type { Breakwater } from './breakwater';
 export type { LockOptions } from './lockApi';
 export type { Codec } from './cache/classes';
+export type { ChangesOption } from './changes/options';
 export type { OriginOptions } from './engine/options';
 export type { JobRun } from './ledger/job';
 export type { JobOptions, StockCounter, StockOptions } from './ledger/ledgerApi';

@@ -3,6 +3,7 @@ import type { GraphQLSchema } from 'graphql';
 import { z } from 'zod';
 import { createApolloPlugin } from './apollo/plugin';
 import type { Breakwater } from './breakwater';
+import { startChanges } from './changes/startChanges';
 import { applyPlan } from './directives/applyPlan';
 import { invalidators } from './directives/policy/invalidators';
 import { planSchema } from './directives/policy/plan';
@@ -54,6 +55,10 @@ export async function openInstance<Context>(
 ): Promise<Breakwater<Context>> {
   const settings = validate(optionsSchema, options, 'createBreakwater');
   const engine = await Engine.open(settings, surroundings);
+  const changes = await startChanges(engine, settings.changes).catch(async (error: unknown) => {
+    await engine.close();
+    throw error;
+  });
   const requests = new Requests(engine.log);
   const { redis, namespace } = settings;
   const ledger =
@@ -116,7 +121,8 @@ export async function openInstance<Context>(
       for (const job of jobs.values()) job.stop();
       // Work that is under way still needs its locks and the log.
       if (keeper.stopAdmitting()) await keeper.drain();
-      await engine.close();
+      // Together, so that the engine stops granting locks in the tick of this call.
+      await Promise.all([changes.close(), engine.close()]);
       keeper.close();
     },
   };

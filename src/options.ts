@@ -1,5 +1,7 @@
 import type { GraphQLResolveInfo } from 'graphql';
 import { z } from 'zod';
+import { changesOption } from './changes/changesOption';
+import type { ChangesOption } from './changes/options';
 import type { EngineOptions } from './engine/options';
 import { engineShape } from './engine/settings';
 import { callback, fields } from './engine/validate';
@@ -22,6 +24,8 @@ export interface BreakwaterOptions<Context> extends EngineOptions {
   uninferred?: 'error' | 'flush' | 'ignore' | undefined;
   /** By `Type.field`: the answer when a cached field's origin fails or is overloaded. It is never stored. */
   fallbacks?: Readonly<Record<string, Fallback<Context>>> | undefined;
+  /** Database feeds and queues, for writes that bypass GraphQL. */
+  changes?: ChangesOption | undefined;
 }
 
 type OfContext = (context: unknown) => unknown;
@@ -33,6 +37,7 @@ export const optionsSchema = fields({
   vary: callback<OfContext>('must be a function such as (context) => context.tenant').optional(),
   uninferred: z.enum(['error', 'flush', 'ignore']).default('error'),
   fallbacks: z.record(z.string(), z.unknown()).default({}),
+  changes: changesOption,
   ...engineShape,
 });
 

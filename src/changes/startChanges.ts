@@ -13,7 +13,7 @@ import { QueueConsumer } from './queueConsumer';
 export interface Changes {
   /** Of this instance: how many feeds it follows now, and how many malformed messages it has set aside. */
   stats(): { following: number; setAside: number };
-  /** Call it before the engine is closed. Safe to call twice. */
+  /** Call it no later than the engine's. Safe to call twice. */
   close(): Promise<void>;
 }
 

@@ -2,24 +2,20 @@ import { execFile, execFileSync } from 'node:child_process';
 import { chown, realpath } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { LOOPBACK, onFreePort } from './ports';
+import { startDatabaseServer, type DatabaseServer } from './databaseServer';
+import { LOOPBACK } from './ports';
 import { requireProgram } from './programs';
 import { startServerProcess } from './serverProcess';
-import { createWorkspace, orCleanUp } from './workspace';
+import { createWorkspace } from './workspace';
 
 export interface PostgresOptions {
   /** Server settings, such as `{ wal_level: 'logical' }`. */
   settings?: Record<string, string>;
 }
 
-export interface TestPostgres {
+export interface TestPostgres extends DatabaseServer {
   /** Connects to an empty database as its superuser. */
   url: string;
-  port: number;
-  /** Ends the server and deletes its data. Safe to call twice. */
-  stop(): Promise<void>;
-  /** Drops every connection and starts again, with the same port and data. */
-  restart(): Promise<void>;
 }
 
 const DEFAULT_SETTINGS = { listen_addresses: LOOPBACK, unix_socket_directories: '', fsync: 'off' };
@@ -49,25 +45,8 @@ export async function startPostgres({ settings = {} }: PostgresOptions = {}): Pr
       args: ['-D', dir, '-p', String(port), ...flags],
       ready: /ready to accept connections/,
     });
-  const started = await orCleanUp(
-    async () => {
-      await createDatabase();
-      return onFreePort(async (port) => ({ port, server: await launch(port) }));
-    },
-    () => workspace.remove(),
-  );
-  const { port } = started;
-  let { server } = started;
-
-  return {
-    url: `postgres://postgres@${LOOPBACK}:${port}/postgres`,
-    port,
-    stop: () => workspace.remove(),
-    async restart() {
-      await server.end('SIGINT');
-      server = await launch(port);
-    },
-  };
+  const server = await startDatabaseServer(workspace, { createDatabase, launch, shutdown: 'SIGINT' });
+  return { ...server, url: `postgres://postgres@${LOOPBACK}:${server.port}/postgres` };
 }
 
 /** PostgreSQL refuses to run as root. Builds that come without a package manager bring no user of their own. */

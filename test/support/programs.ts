@@ -8,23 +8,32 @@ export interface Program {
   brew: string;
   /** A directory of `<version>/bin` directories, for a package that stays off PATH. */
   versionsIn?: string;
+  /** A directory that only root has on PATH. */
+  alsoIn?: string;
 }
 
 /** Every program that the tests run, besides Node.js. `npm test` installs from this table. */
 export const programs = {
   etcd: { apt: 'etcd-server', brew: 'etcd' },
   git: { apt: 'git', brew: 'git' },
+  mariadb: { apt: 'mariadb-client', brew: 'mariadb' },
+  'mariadb-install-db': { apt: 'mariadb-server', brew: 'mariadb' },
+  mariadbd: { apt: 'mariadb-server', brew: 'mariadb', alsoIn: '/usr/sbin' },
   openssl: { apt: 'openssl', brew: 'openssl' },
   postgres: { apt: 'postgresql', brew: 'postgresql', versionsIn: '/usr/lib/postgresql' },
+  psql: { apt: 'postgresql-client', brew: 'postgresql', versionsIn: '/usr/lib/postgresql' },
   'redis-server': { apt: 'redis-server', brew: 'redis' },
 } satisfies Record<string, Program>;
 
 export type ProgramName = keyof typeof programs;
 
 export function findProgram(name: ProgramName): string | undefined {
-  const { versionsIn }: Program = programs[name];
+  const { versionsIn, alsoIn }: Program = programs[name];
   const onPath = (process.env.PATH ?? '').split(delimiter).filter(Boolean);
-  return [...onPath, ...newestFirst(versionsIn)].map((dir) => join(dir, name)).find(isExecutable);
+  return onPath
+    .concat(alsoIn ?? [], newestFirst(versionsIn))
+    .map((dir) => join(dir, name))
+    .find(isExecutable);
 }
 
 export function requireProgram(name: ProgramName): string {

@@ -1,0 +1,17 @@
+// One file, so that the servers start once.
+import { anyFeed } from './anyFeed';
+import { stopFeeds } from './feedRig';
+import { mysqlFeed } from './mysqlFeed';
+import { postgresFeed } from './postgresFeed';
+
+describe('side by side', () => {
+  afterAll(stopFeeds);
+  postgresFeed();
+  anyFeed('postgres');
+  anyFeed('mysql');
+});
+
+describe('MariaDB, with settings that hold for the whole server', () => {
+  afterEach(stopFeeds);
+  mysqlFeed();
+});

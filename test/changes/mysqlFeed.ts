@@ -1,0 +1,128 @@
+import { pollUntil } from '../support/pollUntil';
+import { fixesIn, PRODUCTS, rig, servers } from './feedRig';
+
+export function mysqlFeed() {
+  test('keeps values exact', async () => {
+    const feed = await rig(
+      'mysql',
+      'CREATE TABLE things (big bigint unsigned, small int unsigned, amount decimal(24, 2), raw binary(16), id uuid, day date)',
+      { things: ['big', 'small', 'amount', 'raw', 'id', 'day'].map((name) => `${name}:{row.${name}}`) },
+    );
+    await feed.follow();
+    expect(
+      await feed.tagsOf(`INSERT INTO things VALUES (18446744073709551615, 4294967295, 12345678901234567890.50,
+        UNHEX('a0eebc999c0b4ef8bb6d6bb9bd380a00'), '6ccd780c-baba-1026-9564-5b8c656024db', '2024-02-29')`),
+    ).toEqual([
+      'amount:12345678901234567890.50',
+      'big:18446744073709551615',
+      'day:2024-02-29',
+      'id:6ccd780c-baba-1026-9564-5b8c656024db',
+      'raw:a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a00',
+      'raw:a0eebc999c0b4ef8bb6d6bb9bd380a00',
+      'small:4294967295',
+    ]);
+  });
+
+  test('widens what the log leaves out: cascades, statements and minimal rows', async () => {
+    const feed = await rig(
+      'mysql',
+      `CREATE TABLE makers (id int PRIMARY KEY, name text);
+       CREATE TABLE brands (id int PRIMARY KEY, maker int REFERENCES makers (id) ON DELETE CASCADE);
+       CREATE TABLE products (id int PRIMARY KEY, price int, brand int REFERENCES brands (id) ON UPDATE CASCADE ON DELETE SET NULL);
+       INSERT INTO makers VALUES (1, 'a'); INSERT INTO brands VALUES (1, 1); INSERT INTO products VALUES (1, 1, 1)`,
+      { products: ['Product:{row.id}', 'Brand:{row.brand}'] },
+    );
+    const { tagsOf } = feed;
+    await feed.follow();
+    expect(await tagsOf("UPDATE makers SET name = 'b'", 'INSERT INTO brands VALUES (5, 1)')).toEqual([]);
+    expect(await tagsOf('UPDATE brands SET id = 2 WHERE id = 1')).toEqual(['Brand', 'Product']);
+    expect(await tagsOf('DELETE FROM makers')).toEqual(['Brand', 'Product']);
+
+    const under = (setting: string) => `SET STATEMENT ${setting} FOR UPDATE products SET price = price + 1`;
+    expect(await tagsOf(under("binlog_format = 'STATEMENT'"))).toEqual(['Brand', 'Product']);
+    expect(await tagsOf(under("binlog_row_image = 'MINIMAL'"))).toEqual(['Brand', 'Product:1']);
+  });
+
+  test('fires an XA transaction when it commits, and a table without transactions', async () => {
+    const feed = await rig('mysql', `${PRODUCTS}; CREATE TABLE notes (id int) ENGINE = MyISAM`, {
+      products: ['Product:{row.id}'],
+      notes: ['Note:{row.id}'],
+    });
+    await feed.follow();
+    const writer = servers.connect(feed.url);
+    await writer("XA START 'x'; INSERT INTO products VALUES (1, 1); XA END 'x'; XA PREPARE 'x'");
+    expect(await feed.tagsOf()).toEqual([]);
+    await writer("XA COMMIT 'x'");
+    expect(await feed.tagsOf()).toEqual(['Product:1']);
+    expect(await feed.tagsOf('INSERT INTO notes VALUES (1)')).toEqual(['Note:1']);
+  });
+
+  test('fires a commit again once readers see it', async () => {
+    const feed = await rig('mysql');
+    await feed.follow();
+    await feed.sql(`SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC, rpl_semi_sync_master_timeout = 20000,
+      rpl_semi_sync_master_enabled = ON`);
+    const commit = servers.connect(feed.url)('INSERT INTO products VALUES (1, 1)');
+    try {
+      await feed.until('Product:1');
+      expect(await feed.sql('SELECT * FROM products')).toEqual([]);
+    } finally {
+      await feed.sql('SET GLOBAL rpl_semi_sync_master_enabled = OFF');
+      await commit;
+    }
+    await feed.until('Product:1');
+  });
+
+  test('goes on into a new file, and fires the types when its own was purged or reset', async () => {
+    const feed = await rig('mysql');
+    const lostAfter = async (meanwhile: (file: string) => Promise<unknown>) => {
+      await feed.stop();
+      await meanwhile(JSON.parse((await feed.position()).text).at.split(':')[0]);
+      expect(await feed.follow()).toEqual(['Product']);
+      expect(await feed.logged()).toContain('its position cannot be read');
+    };
+    await feed.follow();
+    expect(await feed.tagsOf('FLUSH BINARY LOGS', 'INSERT INTO products VALUES (1, 1)')).toEqual([
+      'Product:1',
+    ]);
+
+    await lostAfter(async (file) => {
+      await feed.sql('INSERT INTO products VALUES (2, 1); FLUSH BINARY LOGS');
+      await pollUntil('the purge', async () => {
+        const [{ File }] = await feed.sql('SHOW MASTER STATUS');
+        await feed.sql(`PURGE BINARY LOGS TO '${File}'`);
+        return (await feed.sql('SHOW BINARY LOGS')).every(({ Log_name }) => Log_name !== file);
+      });
+    });
+    // The same file and offset, in a log that was begun at another time.
+    await lostAfter(async () => {
+      const { key, text } = await feed.position();
+      await servers.redis.client.hset(key, 'position', text.replace(/@\d+/, '@1000'));
+    });
+  });
+
+  test('refuses a format or a privilege, with SQL that mends it', async () => {
+    const feed = await rig(
+      'mysql',
+      `${PRODUCTS}; CREATE USER app@localhost; GRANT SELECT ON products TO app@localhost`,
+    );
+    const item = { mysql: feed.url.replace('root@', 'app@') };
+    const mend = async () => {
+      const fixes = fixesIn(await feed.refusal(item));
+      for (const fix of fixes) await feed.sql(fix);
+      return fixes;
+    };
+    const grant = 'GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO `app`@`localhost`;';
+    expect(await mend()).toEqual([grant]);
+    await feed.sql("SET GLOBAL binlog_format = 'MIXED', binlog_row_image = 'MINIMAL'");
+    expect(await mend()).toEqual([
+      "SET GLOBAL binlog_format = 'ROW';",
+      "SET GLOBAL binlog_row_image = 'FULL';",
+      `GRANT SELECT ON \`${feed.name}\`.\`barrier\` TO \`app\`@\`localhost\`;`,
+    ]);
+    await feed.sql('REVOKE REPLICATION SLAVE ON *.* FROM app@localhost');
+    expect(await mend()).toEqual([grant]);
+    await feed.follow(item);
+    expect(await feed.tagsOf('INSERT INTO products VALUES (1, 1)')).toEqual(['Product:1']);
+  });
+}

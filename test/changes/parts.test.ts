@@ -1,0 +1,106 @@
+import { changesOption } from '../../src/changes/changesOption';
+import { Mapping } from '../../src/changes/mapping';
+import { parsePlace } from '../../src/changes/mysql/decoder';
+import { loadPeers } from '../../src/changes/peers';
+import { decodePosition, encodePosition } from '../../src/changes/position';
+import { formatLsn, parseLsn } from '../../src/changes/postgres/lsn';
+import { MAX_HELD_TAGS, TagSet } from '../../src/changes/tagSet';
+import { validate } from '../../src/engine/validate';
+import { createBreakwater } from '../../src/index';
+import { RedisPositions } from '../../src/store/redis/redisPositions';
+import { startRedis } from '../support/redis';
+
+const tables = { products: ['Product:{row.id}'] };
+const postgres = 'postgres://app@db.invalid/shop';
+
+describe('the option', () => {
+  test.each([
+    [{}, 'must be a list'],
+    [[null], '[0]: must be { postgres, tables }, { mysql, tables } or { queue }'],
+    [[{ postgres }], '[0].tables: must name one or more tables'],
+    [[{ postgres, tables: {} }], '[0].tables: must name one or more tables'],
+    [[{ postgres, mysql: postgres, tables }], 'has no "mysql"'],
+    [[{ postgres, tables, slot: "a'b" }], '[0].slot: must be 1 to 63 lower-case'],
+    [[{ postgres, tables: { products: [] } }], 'products: must be a list of one or more tags'],
+    [[{ postgres, tables: { products: 'A' } }], 'products: must be a list of one or more tags'],
+    [[{ postgres, tables: { products: ['A:{id}'] } }], '{id} must name a column, as in {row.id}'],
+    [[{ postgres, tables: { products: ['A:{row.id'] } }], 'has a brace without its pair'],
+    [[{ postgres, tables: { 'a.b.c': ['A'] } }], 'must be named as table or schema.table'],
+    [[{ queue: false }], 'must be true, or the key of a Redis Stream'],
+  ])('refuses %j', (value, message) => {
+    expect(() => validate(changesOption, value, 'changes')).toThrow(message);
+  });
+
+  test.each([
+    'mysql://app:hunter2@db/shop',
+    'postgres://app:12/hunter2@db/shop',
+    'postgres://app:12#hunter2@db/shop',
+    'postgres://app:hunter2%@db/shop',
+    'postgres://app:a@hunter2?b@db/shop',
+    'hunter2',
+  ])('refuses the URL %s without repeating it', (url) => {
+    const { error } = changesOption.safeParse([{ postgres: url, tables }]);
+    expect(error?.message).toContain('must be a URL');
+    expect(error?.message).not.toContain('hunter2');
+  });
+
+  test('refuses one slot twice', async () => {
+    const twice = [tables, { reviews: ['Review'] }].map((tables) => ({ postgres, tables }));
+    await expect(createBreakwater({ viewer: () => null, changes: twice })).rejects.toThrow('is listed twice');
+  });
+
+  test('says which packages to install', () => {
+    expect(() => loadPeers('PostgreSQL', ['pg', 'pg-absent'])).toThrow('Run: npm install pg pg-absent');
+  });
+});
+
+describe('stored positions', () => {
+  test('version 1 is read and written as it was released', () => {
+    const text =
+      '{"v":1,"tables":"itcjYocWk6ST1bXBopdwV2R0x75HFmZq-VGVDnYiugY","source":"abc","at":"1/16B3748"}';
+    const position = { tables: new Mapping(tables).digest, source: 'abc', at: '1/16B3748' };
+    expect(decodePosition(text)).toMatchObject(position);
+    expect(encodePosition(position)).toBe(text);
+    expect(parseLsn(position.at)).toBe(0x1016b3748n);
+    expect(formatLsn(0x1016b3748n)).toBe(position.at);
+    expect(parsePlace('binlog.000012:4711@1767225600000')).toEqual({
+      file: 'binlog.000012',
+      offset: 4711,
+      created: 1767225600000,
+    });
+  });
+
+  test('an old follower cannot move one', async () => {
+    const redis = await startRedis();
+    const positions = new RedisPositions({ url: redis.url }, 'shop');
+    try {
+      await positions.open();
+      await positions.claim('key', 1);
+      expect(await positions.save('key', 1, 'first')).toBe(true);
+      expect(await positions.claim('key', 2)).toBe('first');
+      expect(await positions.save('key', 1, 'late')).toBe(false);
+      expect(await redis.client.hgetall('breakwater:shop:feed:{key}')).toEqual({
+        fence: '2',
+        position: 'first',
+      });
+    } finally {
+      positions.close();
+      await redis.stop();
+    }
+  });
+});
+
+describe('a tag set', () => {
+  const many = (tag: (index: number) => string) =>
+    Array.from({ length: MAX_HELD_TAGS * 3 }, (_, i) => tag(i));
+
+  test('widens only the type that has most', () => {
+    const tags = new TagSet().add(['Review:1']).add(many((i) => `Product:${i}`));
+    expect([...tags]).toEqual(['Review:1', 'Product']);
+    expect(tags.size).toBe(2);
+  });
+
+  test('widens to everything when the types are too many', () => {
+    expect([...new TagSet().add(many((i) => `price-${i}`))]).toEqual(['*']);
+  });
+});
