@@ -27,6 +27,9 @@ export interface Breakwater<Context> extends LockApi, LedgerApi {
   /** Runs queries, a few at a time, to fill the cache before traffic comes. Pass the schema that you serve. */
   warm(schema: GraphQLSchema, operations: Iterable<WarmOperation<Context>>): Promise<WarmResult>;
 
+  /** This instance's metrics, as text for Prometheus. */
+  metrics(): Promise<string>;
+
   /** Safe to call twice. */
   close(): Promise<void>;
 }

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { createApolloPlugin } from './apollo/plugin';
 import type { Breakwater } from './breakwater';
 import { startChanges } from './changes/startChanges';
+import { checkPlan } from './checkPlan';
 import { applyPlan } from './directives/applyPlan';
 import { invalidators } from './directives/policy/invalidators';
 import { planSchema } from './directives/policy/plan';
@@ -16,6 +17,10 @@ import type { Job } from './ledger/job';
 import { Keeper } from './ledger/keeper';
 import { ledgerApi } from './ledger/ledgerApi';
 import { lockApi } from './lockApi';
+import { Explainer } from './observe/explain';
+import { metricsText } from './observe/metrics';
+import { Statistics } from './observe/statistics';
+import { trace } from './observe/traces';
 import { optionsSchema } from './options';
 import type { Settings } from './options';
 import type { Ledger } from './store/ledger';
@@ -37,6 +42,7 @@ function apply(runtime: Runtime, settings: Settings, schema: GraphQLSchema): Gra
     );
   }
   const plan = planSchema(schema, settings);
+  checkPlan(plan, settings);
   const unreached = [...invalidators(plan)].filter(([, mutations]) => mutations.length === 0);
   if (unreached.length > 0) {
     const names = unreached.map(([field]) => field).join(', ');
@@ -59,7 +65,10 @@ export async function openInstance<Context>(
     await engine.close();
     throw error;
   });
-  const requests = new Requests(engine.log);
+  const requests = new Requests(engine.log, settings.reloadContext);
+  const statistics = settings.metrics ? new Statistics(engine) : undefined;
+  const explainer = settings.admin && new Explainer(engine, settings.admin.token);
+  if (settings.tracer) trace(engine, settings.tracer);
   const { redis, namespace } = settings;
   const ledger =
     surroundings?.ledger ?? (redis ? createRedisLedger(redis, namespace) : createMemoryLedger(engine.clock));
@@ -87,7 +96,7 @@ export async function openInstance<Context>(
       return copy;
     },
 
-    apolloPlugin: () => createApolloPlugin(runtime),
+    apolloPlugin: () => createApolloPlugin(runtime, explainer),
 
     wrapContext:
       (makeContext) =>
@@ -112,6 +121,11 @@ export async function openInstance<Context>(
     },
 
     warm,
+
+    async metrics() {
+      if (!statistics) throw new UsageError('There are no metrics, since the option "metrics" is false.');
+      return metricsText(engine, statistics);
+    },
 
     ...lockApi(runtime),
 

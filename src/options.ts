@@ -2,9 +2,11 @@ import type { GraphQLResolveInfo } from 'graphql';
 import { z } from 'zod';
 import { changesOption } from './changes/changesOption';
 import type { ChangesOption } from './changes/options';
+import type { Tracer } from './cache/tracer';
+import { tracerOption } from './engine/observeOptions';
 import type { EngineOptions } from './engine/options';
 import { engineShape } from './engine/settings';
-import { callback, fields } from './engine/validate';
+import { callback, fields, text } from './engine/validate';
 
 /** A value, or a function that takes a resolver's parameters and then the error. */
 export type Fallback<Context> =
@@ -24,6 +26,12 @@ export interface BreakwaterOptions<Context> extends EngineOptions {
   uninferred?: 'error' | 'flush' | 'ignore' | undefined;
   /** By `Type.field`: the answer when a cached field's origin fails or is overloaded. It is never stored. */
   fallbacks?: Readonly<Record<string, Fallback<Context>>> | undefined;
+  /** For `@cached(reload: true)`: makes a new context, with new DataLoaders and no viewer, that has the given `vary`. */
+  reloadContext?: ((vary: never) => Context | Promise<Context>) | undefined;
+  /** A request whose header `breakwater-explain` holds the token gets an explanation from the Apollo plugin. */
+  admin?: { token: string } | undefined;
+  /** Turns traces on: `trace.getTracer('breakwater')` from `@opentelemetry/api`. */
+  tracer?: Tracer | undefined;
   /** Database feeds and queues, for writes that bypass GraphQL. */
   changes?: ChangesOption | undefined;
 }
@@ -38,6 +46,9 @@ export const optionsSchema = fields({
   uninferred: z.enum(['error', 'flush', 'ignore']).default('error'),
   fallbacks: z.record(z.string(), z.unknown()).default({}),
   changes: changesOption,
+  reloadContext: callback<OfContext>('must be a function that makes a new context').optional(),
+  admin: fields({ token: text('a long random secret') }).optional(),
+  tracer: tracerOption.optional(),
   ...engineShape,
 });
 
