@@ -1,10 +1,11 @@
 import type { GraphQLSchema } from 'graphql';
+import type { AdminApi } from './adminApi';
 import type { BreakwaterApolloPlugin } from './apollo/apolloTypes';
 import type { LedgerApi } from './ledger/ledgerApi';
 import type { LockApi } from './lockApi';
 import type { WarmOperation, WarmResult } from './warm';
 
-export interface Breakwater<Context> extends LockApi, LedgerApi {
+export interface Breakwater<Context> extends AdminApi<Context>, LockApi, LedgerApi {
   /**
    * Returns a copy of the schema whose resolvers do what its directives say, or throws with every mistake in them.
    * Put authorization wrappers on the copy, so that they run on hits.

@@ -2,6 +2,7 @@ export { createBreakwater } from './createBreakwater';
 export { directiveTypeDefs } from './directives/typeDefs';
 export { BreakwaterError, UsageError } from './support/errors';
 
+export type { AdminHandlerOptions } from './adminApi';
 export type { BreakwaterApolloPlugin } from './apollo/apolloTypes';
 export type { BloomSource } from './bloom/idFilter';
 export type { Breakwater } from './breakwater';
@@ -14,6 +15,7 @@ export type { JobOptions, StockCounter, StockOptions } from './ledger/ledgerApi'
 export type { Taken } from './ledger/stock';
 export type { Lock } from './lock/hold';
 export type { Explained, ExplainedRead } from './observe/explain';
+export type { AdminHandler } from './observe/admin/adminHandler';
 export type { BreakwaterOptions } from './options';
 export type { RedisTarget } from './store/redis/redisTarget';
 export type { WarmOperation, WarmResult } from './warm';

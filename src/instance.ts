@@ -1,6 +1,7 @@
 import { isSchema } from 'graphql';
 import type { GraphQLSchema } from 'graphql';
 import { z } from 'zod';
+import { adminApi } from './adminApi';
 import { createApolloPlugin } from './apollo/plugin';
 import type { Breakwater } from './breakwater';
 import { startChanges } from './changes/startChanges';
@@ -17,9 +18,7 @@ import type { Job } from './ledger/job';
 import { Keeper } from './ledger/keeper';
 import { ledgerApi } from './ledger/ledgerApi';
 import { lockApi } from './lockApi';
-import { Explainer } from './observe/explain';
-import { metricsText } from './observe/metrics';
-import { Statistics } from './observe/statistics';
+import { Observer } from './observe/observer';
 import { trace } from './observe/traces';
 import { optionsSchema } from './options';
 import type { Settings } from './options';
@@ -66,8 +65,7 @@ export async function openInstance<Context>(
     throw error;
   });
   const requests = new Requests(engine.log, settings.reloadContext);
-  const statistics = settings.metrics ? new Statistics(engine) : undefined;
-  const explainer = settings.admin && new Explainer(engine, settings.admin.token);
+  const observer = new Observer(engine, settings);
   if (settings.tracer) trace(engine, settings.tracer);
   const { redis, namespace } = settings;
   const ledger =
@@ -96,7 +94,7 @@ export async function openInstance<Context>(
       return copy;
     },
 
-    apolloPlugin: () => createApolloPlugin(runtime, explainer),
+    apolloPlugin: () => createApolloPlugin(runtime, observer.explainer),
 
     wrapContext:
       (makeContext) =>
@@ -122,16 +120,16 @@ export async function openInstance<Context>(
 
     warm,
 
-    async metrics() {
-      if (!statistics) throw new UsageError('There are no metrics, since the option "metrics" is false.');
-      return metricsText(engine, statistics);
-    },
+    metrics: () => observer.metrics(),
+
+    ...adminApi(observer, requests),
 
     ...lockApi(runtime),
 
     ...ledgerApi(keeper, jobs),
 
     async close() {
+      observer.close();
       for (const job of jobs.values()) job.stop();
       // Work that is under way still needs its locks and the log.
       if (keeper.stopAdmitting()) await keeper.drain();

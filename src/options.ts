@@ -6,7 +6,8 @@ import type { Tracer } from './cache/tracer';
 import { tracerOption } from './engine/observeOptions';
 import type { EngineOptions } from './engine/options';
 import { engineShape } from './engine/settings';
-import { callback, fields, text } from './engine/validate';
+import { callback, fields } from './engine/validate';
+import { adminToken } from './observe/admin/adminToken';
 
 /** A value, or a function that takes a resolver's parameters and then the error. */
 export type Fallback<Context> =
@@ -28,7 +29,7 @@ export interface BreakwaterOptions<Context> extends EngineOptions {
   fallbacks?: Readonly<Record<string, Fallback<Context>>> | undefined;
   /** For `@cached(reload: true)`: makes a new context, with new DataLoaders and no viewer, that has the given `vary`. */
   reloadContext?: ((vary: never) => Context | Promise<Context>) | undefined;
-  /** A request whose header `breakwater-explain` holds the token gets an explanation from the Apollo plugin. */
+  /** Turns on the dashboard and the endpoint of `adminHandler`, and the Apollo plugin's explanations. */
   admin?: { token: string } | undefined;
   /** Turns traces on: `trace.getTracer('breakwater')` from `@opentelemetry/api`. */
   tracer?: Tracer | undefined;
@@ -47,7 +48,7 @@ export const optionsSchema = fields({
   fallbacks: z.record(z.string(), z.unknown()).default({}),
   changes: changesOption,
   reloadContext: callback<OfContext>('must be a function that makes a new context').optional(),
-  admin: fields({ token: text('a long random secret') }).optional(),
+  admin: fields({ token: adminToken }).optional(),
   tracer: tracerOption.optional(),
   ...engineShape,
 });

@@ -1,0 +1,115 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { messageOf, UsageError } from '../../support/errors';
+import type { MaybePromise } from '../../support/promises';
+import { PAGE, PAGE_POLICY } from '../dashboard/page';
+import type { Explanation } from '../explain';
+import type { FleetWatch } from '../fleet/fleetWatch';
+import { METRICS_CONTENT_TYPE } from '../metrics';
+import type { Observer } from '../observer';
+import { AdminError, json, readJson } from './answer';
+import type { Answer } from './answer';
+import { invalidation } from './invalidation';
+import type { SubgraphTag } from './invalidation';
+import { queryPane } from './queryPane';
+import type { Runner } from './queryPane';
+
+export type AdminHandler = (request: IncomingMessage, response: ServerResponse) => void;
+
+/** What differs between the library and the gateway. */
+export interface AdminFront {
+  readonly subgraphTag: SubgraphTag;
+  /** It throws an `AdminError` if there is no schema. */
+  readonly runner: () => Runner;
+}
+
+type Route = [method: 'GET' | 'POST', answer: (request: IncomingMessage) => MaybePromise<Answer>];
+
+const HEADERS = {
+  'cache-control': 'no-store',
+  'content-security-policy': "default-src 'none'; frame-ancestors 'none'",
+  'referrer-policy': 'no-referrer',
+  'x-content-type-options': 'nosniff',
+};
+const PAGE_HEADERS = { 'content-type': 'text/html; charset=utf-8', 'content-security-policy': PAGE_POLICY };
+
+function routesOf(observer: Observer, { subgraphTag, runner }: AdminFront): Map<string, Route> {
+  const { engine, explainer, watch } = observer;
+  const guarded =
+    (
+      answer: (
+        request: IncomingMessage,
+        granted: { watch: FleetWatch; explanation: Explanation },
+      ) => Promise<Answer>,
+    ) =>
+    (request: IncomingMessage): Promise<Answer> => {
+      if (!explainer || !watch) throw new AdminError(404, 'This is off, since admin.token is not set.');
+      // Apollo Router's clients send the bare key. The explainer compares in constant time.
+      const explanation = explainer.begin(() => request.headers.authorization?.replace(/^Bearer +/i, ''));
+      if (explanation) return answer(request, { watch, explanation });
+      throw new AdminError(401, 'Send the header "authorization: Bearer <admin token>".', {
+        'www-authenticate': 'Bearer',
+      });
+    };
+
+  return new Map<string, Route>([
+    ['', ['GET', () => ({ status: 200, headers: PAGE_HEADERS, body: PAGE })]],
+    [
+      'metrics',
+      [
+        'GET',
+        async () => ({
+          status: 200,
+          headers: { 'content-type': METRICS_CONTENT_TYPE },
+          body: await observer.metrics(),
+        }),
+      ],
+    ],
+    ['state', ['GET', guarded(async (_, granted) => json(200, await granted.watch.state()))]],
+    [
+      'invalidation',
+      ['POST', guarded(async (request) => invalidation(engine, await readJson(request), subgraphTag))],
+    ],
+    [
+      'explain',
+      [
+        'POST',
+        guarded(async (request, { explanation }) =>
+          queryPane(runner(), await readJson(request), explanation),
+        ),
+      ],
+    ],
+  ]);
+}
+
+/** It goes by the path's last segment, and so need not know where it is mounted. */
+export function createAdminHandler(observer: Observer, front: AdminFront): AdminHandler {
+  const routes = routesOf(observer, front);
+
+  const answer = async (request: IncomingMessage): Promise<Answer> => {
+    const [path = ''] = (request.url ?? '').split('?', 1);
+    // A browser at the mount point itself, as in /admin, gets the page.
+    const isBrowser = request.headers.accept?.includes('text/html');
+    const route = routes.get(path.slice(path.lastIndexOf('/') + 1)) ?? (isBrowser && routes.get(''));
+    if (!route) throw new AdminError(404, 'Nothing is here. There are /, /metrics and POST /invalidation.');
+    const [allow, run] = route;
+    if (request.method?.replace('HEAD', 'GET') !== allow)
+      throw new AdminError(405, `Use ${allow}.`, { allow });
+    return run(request);
+  };
+
+  const refusal = (error: unknown): Answer => {
+    if (error instanceof AdminError) return json(error.status, { error: error.message }, error.headers);
+    if (error instanceof UsageError) return json(400, { error: error.message });
+    observer.engine.reporter.warn(`An admin request failed: ${messageOf(error)}`);
+    return json(500, { error: "The request failed. The server's log says why." });
+  };
+
+  return (request, response) => {
+    void answer(request)
+      .catch(refusal)
+      .then(({ status, headers, body }) => {
+        // Middleware in front of us may have timed out and answered.
+        if (!response.headersSent) response.writeHead(status, { ...HEADERS, ...headers }).end(body);
+      });
+  };
+}

@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import type { Engine } from '../../engine/engine';
+import { byForm, fields, seconds, text, validate } from '../../engine/validate';
+import { MAX_TAGS } from '../../invalidation/tags';
+import { json } from './answer';
+import type { Answer } from './answer';
+
+/** The tag of all of a subgraph's entries. It throws a `UsageError` for a name that it does not know. */
+export type SubgraphTag = (name: string) => string;
+
+const TAGS_RULE = `must be a list of 1 to ${MAX_TAGS} tags, such as ["Product:1"]`;
+const BODY_RULE = `must be JSON: { "tags": ["Product:1"] }, or a list of 1 to ${MAX_TAGS} items`;
+
+const tag = text('"Product:1"');
+const subgraph = text('"products"');
+/** Apollo Router's. Its releases add keys, so unknown ones pass. */
+const routerItem = z.discriminatedUnion(
+  'kind',
+  [
+    z.object({ kind: z.literal('cache_tag'), cache_tag: tag }),
+    z.object({ kind: z.literal('type'), subgraph, type: text('"Product"') }),
+    z.object({ kind: z.literal('subgraph'), subgraph }),
+  ],
+  { error: 'must be a tag, or an object whose kind is "cache_tag", "type" or "subgraph"' },
+);
+type Item = string | z.output<typeof routerItem>;
+
+const items = z
+  .array(
+    byForm<Item>((value) => (typeof value === 'string' ? tag : routerItem)),
+    { error: BODY_RULE },
+  )
+  .min(1, BODY_RULE)
+  .max(MAX_TAGS, BODY_RULE);
+const ours = fields({
+  tags: z.array(tag, { error: TAGS_RULE }).min(1, TAGS_RULE).max(MAX_TAGS, TAGS_RULE),
+  delay: seconds(0).optional(),
+});
+const request = byForm<{ tags: Item[]; delay?: number | undefined }>((value) =>
+  Array.isArray(value) ? items.transform((tags) => ({ tags })) : ours,
+);
+
+/** A tag reaches every subgraph's entries, which is more than the Router would drop and never less. */
+function tagOf(item: Item, subgraphTag: SubgraphTag): string {
+  if (typeof item === 'string') return item;
+  if (item.kind === 'cache_tag') return item.cache_tag;
+  // No tag stands for the root fields alone.
+  return item.kind === 'type' && item.type !== 'Query' ? item.type : subgraphTag(item.subgraph);
+}
+
+/** Answers once the fleet has applied the tags. */
+export async function invalidation(engine: Engine, body: unknown, subgraphTag: SubgraphTag): Promise<Answer> {
+  const { tags: given, delay = engine.settings.delay } = validate(
+    request,
+    body,
+    'POST /invalidation',
+    'body',
+  );
+  const tags = [...new Set(given.map((item) => tagOf(item, subgraphTag)))];
+  if (await engine.deletes.invalidate(tags, delay * 1000, 'endpoint'))
+    return json(200, { status: 'applied', count: tags.length, tags });
+
+  // Not 202: that is the Router's answer for success, and the queue is lost if this instance dies.
+  const error = 'Redis is out of reach. The tags are invalid on this instance, and queued for the others.';
+  return json(503, { status: 'pending', code: 'INVALIDATION_PENDING', error, tags }, { 'retry-after': '1' });
+}

@@ -1,0 +1,56 @@
+import { READ_KINDS } from '../../cache/events';
+import type { FieldStatistics } from '../statistics';
+
+const NONE = {
+  reads: 0,
+  /** With values past their ttl. */
+  hits: 0,
+  misses: 0,
+  joined: 0,
+  /** By a Bloom filter. */
+  absent: 0,
+  overloaded: 0,
+  bypassed: 0,
+  loads: 0,
+  failures: 0,
+  originMs: 0,
+};
+const NAMES = Object.keys(NONE) as (keyof Counts)[];
+
+/** What a field did in some span of time. */
+export type Counts = typeof NONE;
+
+export function countsOf(row: FieldStatistics): Counts {
+  return {
+    reads: row.reads.reduce((sum, count) => sum + count),
+    hits: row.count('hit') + row.count('stale'),
+    misses: row.count('miss'),
+    joined: row.count('joined'),
+    absent: row.reads[READ_KINDS.absent.index] ?? 0,
+    overloaded: row.reads[READ_KINDS.overloaded.index] ?? 0,
+    bypassed: row.count('bypass'),
+    loads: row.originTime.count,
+    failures: row.failedLoads,
+    originMs: Math.round(row.originTime.totalMs),
+  };
+}
+
+export function total(parts: Iterable<Counts | undefined>): Counts {
+  const sum = { ...NONE };
+  for (const part of parts) if (part) for (const name of NAMES) sum[name] += part[name];
+  return sum;
+}
+
+export function since(before: Counts = NONE, now: Counts): Counts {
+  const difference = { ...now };
+  for (const name of NAMES) difference[name] -= before[name];
+  return difference;
+}
+
+/** By field, the busiest first. */
+export function totalsByField(parts: readonly Iterable<readonly [string, Counts]>[]): [string, Counts][] {
+  const sums = new Map<string, Counts>();
+  for (const part of parts)
+    for (const [field, counts] of part) sums.set(field, total([sums.get(field), counts]));
+  return [...sums].sort((a, b) => b[1].reads - a[1].reads);
+}

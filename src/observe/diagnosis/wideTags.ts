@@ -1,0 +1,40 @@
+import { heaviest } from './heavyHitters';
+import { figure, WINDOW } from './rule';
+import type { Diagnosis, Rule } from './rule';
+
+const MIN_ENTRIES = 100;
+/** `Mutation.field`, with its subgraph in a gateway, or the bare word where a front does not say which. */
+const MUTATION = /^((\S+ )?\w+\.\w+|mutation)$/;
+
+function narrower(tag: string, mutation: string, field: string): string {
+  return tag.endsWith('[]')
+    ? `Give ${field} tags of its own in place of its list tag, as in @cached(tags: ["Category:{args.id}"]), and fire those from ${mutation}.`
+    : `Name the entity in place of its whole type, as in @invalidates(tags: ["Product:{args.id}"]) on ${mutation}.`;
+}
+
+/** One tag takes many entries: a mutation that invalidates too much or, from any other source, an avalanche. */
+export const wideTags: Rule = ({ slices, sources }) => {
+  const recent = slices.slice(0, WINDOW);
+  const tags = new Set(recent.flatMap(({ sweeps }) => [...sweeps.keys()]));
+  return [...tags].flatMap((tag): Diagnosis[] => {
+    const sweeps = recent.flatMap((slice) => slice.sweeps.get(tag) ?? []);
+    const { size } = new Set(sweeps.flatMap(({ ids }) => [...ids]));
+    const [[field] = []] = heaviest(
+      sweeps.map(({ fields }) => fields.counts),
+      1,
+    );
+    if (size < MIN_ENTRIES || field === undefined) return [];
+    const detail = `The tag ${tag} was fired, and at least ${figure(size)} entries were rebuilt in ${WINDOW} s, most of them of ${field}.`;
+    const found = { severity: 'warning', size, tag, detail } as const;
+    const source = sources.get(tag);
+    if (source !== undefined && MUTATION.test(source)) {
+      const title = `${source} invalidates too much`;
+      return [
+        { ...found, pattern: 'over-invalidation', field: source, title, fix: narrower(tag, source, field) },
+      ];
+    }
+    const fix =
+      'Invalidate entities in place of a whole type. Add @singleFlight, so that the fleet rebuilds each entry once, and set origin.concurrency to what the origin can take.';
+    return [{ ...found, pattern: 'avalanche', field, title: `Avalanche on ${field}`, fix }];
+  });
+};

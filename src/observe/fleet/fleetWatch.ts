@@ -1,0 +1,64 @@
+import type { Engine } from '../../engine/engine';
+import { RedisReports } from '../../store/redis/redisReports';
+import type { StoredReport } from '../../store/redis/redisReports';
+import { every } from '../../support/clock';
+import type { Cancel } from '../../support/clock';
+import { ignore } from '../../support/promises';
+import { SLICE_MS } from '../diagnosis/slice';
+import type { Statistics } from '../statistics';
+import { mergeReports } from './mergeReports';
+import type { AgedReport, FleetView } from './mergeReports';
+import { REPORT_FORMAT } from './report';
+import type { Report } from './report';
+import { ReportMaker } from './reportMaker';
+
+export interface State extends FleetView {
+  readonly namespace: string;
+  /** Unless it is `up`, the rest is of this instance alone. */
+  readonly redis: 'none' | 'up' | 'down';
+}
+
+function parse({ text, ageMs }: StoredReport): AgedReport[] {
+  try {
+    const aged = { report: JSON.parse(text) as Report, ageMs };
+    // A trial, so that one damaged report does not take the page down.
+    mergeReports([aged]);
+    return aged.report.format === REPORT_FORMAT ? [aged] : [];
+  } catch {
+    return [];
+  }
+}
+
+/** Diagnoses this instance every second, and swaps reports with the others. */
+export class FleetWatch {
+  private readonly maker: ReportMaker;
+  private readonly reports: RedisReports | undefined;
+  private readonly stop: Cancel;
+
+  constructor(
+    private readonly engine: Engine,
+    statistics: Statistics,
+  ) {
+    const { redis, namespace } = engine.settings;
+    this.maker = new ReportMaker(engine, statistics);
+    this.reports = redis && new RedisReports(redis, namespace);
+    this.stop = every(engine.clock, SLICE_MS, () => {
+      this.maker.turn();
+      this.reports?.publish(JSON.stringify(this.maker.report())).catch(ignore);
+    });
+  }
+
+  async state(): Promise<State> {
+    const others = await this.reports?.others().catch(ignore);
+    return {
+      namespace: this.engine.settings.namespace,
+      redis: others ? 'up' : this.reports ? 'down' : 'none',
+      ...mergeReports([{ report: this.maker.report(), ageMs: 0 }, ...(others ?? []).flatMap(parse)]),
+    };
+  }
+
+  close(): void {
+    this.stop();
+    this.reports?.close();
+  }
+}

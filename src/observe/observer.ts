@@ -1,0 +1,37 @@
+import type { Engine } from '../engine/engine';
+import { UsageError } from '../support/errors';
+import { Explainer } from './explain';
+import { FleetWatch } from './fleet/fleetWatch';
+import { metricsText } from './metrics';
+import { Statistics } from './statistics';
+
+export interface ObserverSettings {
+  readonly metrics: boolean;
+  readonly admin?: { readonly token?: string | undefined } | undefined;
+}
+
+/** What watches one engine, for either front. Without a token it only counts. */
+export class Observer {
+  readonly explainer: Explainer | undefined;
+  readonly watch: FleetWatch | undefined;
+  private readonly published: Statistics | undefined;
+
+  constructor(
+    readonly engine: Engine,
+    { metrics, admin }: ObserverSettings,
+  ) {
+    this.published = metrics ? new Statistics(engine) : undefined;
+    if (admin?.token === undefined) return;
+    this.explainer = new Explainer(engine, admin.token);
+    this.watch = new FleetWatch(engine, this.published ?? new Statistics(engine));
+  }
+
+  async metrics(): Promise<string> {
+    if (!this.published) throw new UsageError('There are no metrics, since the option "metrics" is false.');
+    return metricsText(this.engine, this.published);
+  }
+
+  close(): void {
+    this.watch?.close();
+  }
+}

@@ -1,0 +1,39 @@
+import { randomId } from '../../support/digest';
+import { ignore } from '../../support/promises';
+import { Connection } from './connection';
+import type { RedisTarget } from './redisTarget';
+import { publishReportScript, readReportsScript } from './scripts/reports';
+
+export interface StoredReport {
+  readonly text: string;
+  readonly ageMs: number;
+}
+
+/** Where instances leave their reports. On a connection of its own, so that large ones delay no lease. */
+export class RedisReports {
+  private readonly connection: Connection;
+  private readonly opened: Promise<void>;
+  private readonly keys: string[];
+  private readonly id = randomId();
+
+  constructor(target: RedisTarget, namespace: string) {
+    // Not in the log's slot, which has enough to do.
+    this.keys = ['texts', 'times'].map((name) => `breakwater:${namespace}:{reports}:${name}`);
+    this.connection = new Connection(target);
+    this.opened = this.connection.open().catch(ignore);
+  }
+
+  async publish(text: string): Promise<void> {
+    await this.connection.run(publishReportScript, this.keys, [this.id, text]);
+  }
+
+  async others(): Promise<StoredReport[]> {
+    await this.opened;
+    const reply = await this.connection.run(readReportsScript, this.keys, [this.id]);
+    return (reply as [string, number][]).map(([text, ageMs]) => ({ text, ageMs }));
+  }
+
+  close(): void {
+    this.connection.close();
+  }
+}
