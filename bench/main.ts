@@ -2,7 +2,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { bloomLoad } from './scenarios/bloomLoad';
 import { changeFeed } from './scenarios/changeFeed';
-import { hotQuery } from './scenarios/hotQuery';
+import { hotQuery, metrics } from './scenarios/hotQuery';
 import { lockGrants } from './scenarios/lockGrants';
 import { lockHandover } from './scenarios/lockHandover';
 import { lockReads } from './scenarios/lockReads';
@@ -13,6 +13,7 @@ import type { Scenario, Settings } from './support/scenario';
 
 const SCENARIOS = new Map<string, Scenario>([
   ['hot-query', hotQuery],
+  ['metrics', metrics],
   ['mutation', mutation],
   ['bloom-load', bloomLoad],
   ['lock-handover', lockHandover],

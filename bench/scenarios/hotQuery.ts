@@ -7,10 +7,10 @@ import { categories, products } from '../support/products';
 import type { Report, Settings } from '../support/scenario';
 import { median, rounded, withRange } from '../support/statistics';
 import type worker from '../workers/hotQueryServer';
+import type { Config } from '../workers/hotQueryServer';
 
 const REQUESTS = 2000;
 const CONNECTIONS = 16;
-const CONTENDERS = ['no cache', 'breakwater'] as const;
 
 const SHAPES = [
   {
@@ -60,16 +60,27 @@ function rowOf(samples: Sample[]) {
   };
 }
 
-function reportOf({ title }: Shape, baseline: Sample[], ours: Sample[]): Report {
-  const rows = { 'no cache': rowOf(baseline), breakwater: rowOf(ours) };
-  if (rows.breakwater['origin calls'] > 0) throw new Error('The query was not hot: it reached the origin.');
+interface Contest {
+  names: [baseline: string, ours: string];
+  configs(redis: string): [baseline: Config, ours: Config];
+  /** The least speed ratio that meets the target. */
+  least: number;
+}
+
+function reportOf({ names, least }: Contest, { title }: Shape, baseline: Sample[], ours: Sample[]): Report {
+  const rows = { [names[0]]: rowOf(baseline), [names[1]]: rowOf(ours) };
+  if (rowOf(ours)['origin calls'] > 0) throw new Error('The query was not hot: it reached the origin.');
   const byRate = ours.map(({ perSecond }, round) => perSecond / baseline[round]!.perSecond);
   const byCpu = ours.map(({ cpuMicros }, round) => baseline[round]!.cpuMicros / cpuMicros);
   const figure = `Speed ratio ${withRange(byRate)}; by CPU time ${withRange(byCpu)}`;
-  return { title, rows, target: { figure, goal: 'at least 1.0', met: median(byRate) >= 1 } };
+  return {
+    title,
+    rows,
+    target: { figure, goal: `at least ${least.toFixed(2)}`, met: median(byRate) >= least },
+  };
 }
 
-export async function* hotQuery({ rounds, processes }: Settings): AsyncIterable<Report> {
+async function* compare({ rounds, processes }: Settings, contest: Contest): AsyncIterable<Report> {
   const redis = await startRedis();
   try {
     for (const shape of SHAPES) {
@@ -77,14 +88,14 @@ export async function* hotQuery({ rounds, processes }: Settings): AsyncIterable<
       const fleet = await startFleet<typeof worker>({
         ...processes,
         worker: join(__dirname, '../workers/hotQueryServer.ts'),
-        size: CONTENDERS.length,
-        config: (index) => (CONTENDERS[index] === 'breakwater' ? { redis: redis.url } : {}),
+        size: 2,
+        config: (index) => contest.configs(redis.url)[index]!,
       });
       try {
-        const samples = await alternate(CONTENDERS, rounds, (name) =>
-          measure(fleet.at(CONTENDERS.indexOf(name)), shape),
+        const { baseline, ours } = await alternate(['baseline', 'ours'], rounds, (name) =>
+          measure(fleet.at(name === 'baseline' ? 0 : 1), shape),
         );
-        yield reportOf(shape, samples['no cache'], samples.breakwater);
+        yield reportOf(contest, shape, baseline, ours);
         for (const instance of fleet.instances) await instance.exit();
       } finally {
         await fleet.stop();
@@ -94,3 +105,16 @@ export async function* hotQuery({ rounds, processes }: Settings): AsyncIterable<
     await redis.stop();
   }
 }
+
+export const hotQuery = (settings: Settings) =>
+  compare(settings, { names: ['no cache', 'breakwater'], configs: (redis) => [{}, { redis }], least: 1 });
+
+export const metrics = (settings: Settings) =>
+  compare(settings, {
+    names: ['metrics off', 'metrics on'],
+    configs: (redis) => [
+      { redis, metrics: false },
+      { redis, metrics: true },
+    ],
+    least: 0.97,
+  });

@@ -27,8 +27,14 @@ const typeDefs = /* GraphQL */ `
   }
 `;
 
-/** Without `redis` this is the baseline: the same server, in which the directives do nothing. */
-export default async function start({ library, config }: WorkerSetup<{ redis?: string }, object>) {
+export interface Config {
+  /** Without it this is the baseline: the same server, in which the directives do nothing. */
+  redis?: string;
+  /** True: it is also scraped every second. */
+  metrics?: boolean;
+}
+
+export default async function start({ library, config }: WorkerSetup<Config, object>) {
   let originCalls = 0;
   const plain = makeExecutableSchema({
     typeDefs: [library.directiveTypeDefs, typeDefs],
@@ -47,8 +53,11 @@ export default async function start({ library, config }: WorkerSetup<{ redis?: s
       },
     },
   });
-  const { redis } = config;
-  const breakwater = redis ? await library.createBreakwater({ viewer: () => null, redis }) : undefined;
+  const { redis, metrics } = config;
+  const breakwater = redis
+    ? await library.createBreakwater({ viewer: () => null, redis, metrics })
+    : undefined;
+  if (metrics) setInterval(() => void breakwater?.metrics(), 1000).unref();
   const server = new ApolloServer({
     schema: breakwater?.apply(plain) ?? plain,
     plugins: breakwater ? [breakwater.apolloPlugin()] : [],
