@@ -1,6 +1,10 @@
+import { randomBytes } from 'node:crypto';
+
 export interface Config {
   host: string;
   port: number;
+  adminPort: number;
+  adminToken: string;
   databaseUrl: string | undefined;
   redisUrl: string | undefined;
   productCount: number;
@@ -20,6 +24,8 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
     // Anyone can sign in and edit, so other machines are let in only on request.
     host: text('HOST') ?? '127.0.0.1',
     port: integer('PORT', 4000, 65_535),
+    adminPort: integer('ADMIN_PORT', 4040, 65_535),
+    adminToken: text('ADMIN_TOKEN') ?? randomBytes(18).toString('hex'),
     databaseUrl: text('DATABASE_URL'),
     redisUrl: text('REDIS_URL'),
     productCount: integer('PRODUCT_COUNT', 10_000, 10_000_000),

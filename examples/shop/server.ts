@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { ApolloServer } from '@apollo/server';
 import { startStandaloneServer } from '@apollo/server/standalone';
 import { createBreakwater } from 'graphql-breakwater';
@@ -14,7 +17,17 @@ import { createSchema } from './schema';
 
 export interface Shop {
   url: string;
+  dashboardUrl: string;
   close(): Promise<void>;
+}
+
+/** A second shop on this machine finds the port taken, and takes a free one. */
+async function listenNear(server: Server, host: string, port: number): Promise<number> {
+  await once(server.listen(port, host), 'listening').catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EADDRINUSE') throw error;
+    return once(server.listen(0, host), 'listening');
+  });
+  return (server.address() as AddressInfo).port;
 }
 
 export async function startShop(config: Config): Promise<Shop> {
@@ -24,6 +37,7 @@ export async function startShop(config: Config): Promise<Shop> {
     viewer: (context) => context.viewer,
     redis: config.redisUrl,
     namespace: 'shop',
+    admin: { token: config.adminToken },
     bloom: { Product: { ids: () => allProductIds(database), valid: (id) => rowId(id) !== 0 } },
   });
 
@@ -50,11 +64,22 @@ export async function startShop(config: Config): Promise<Shop> {
       Promise.resolve(createContext(database, breakwater, viewerFromHeader(req.headers.authorization))),
   });
 
+  const admin = createServer(
+    breakwater.adminHandler({
+      schema,
+      context: (headers) => createContext(database, breakwater, viewerFromHeader(headers.authorization)),
+    }),
+  );
+  const dashboardUrl = new URL(url);
+  dashboardUrl.port = String(await listenNear(admin, config.host, config.adminPort));
+
   return {
     url: new URL('/graphql', url).href,
+    dashboardUrl: dashboardUrl.href,
     // Requests that are under way need the cache and the database until they end.
     close: async () => {
       await server.stop();
+      admin.close().closeAllConnections();
       await breakwater.close();
       await database.close();
     },

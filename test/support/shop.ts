@@ -22,7 +22,7 @@ export function startShop(env: Record<string, string> = {}): Promise<TestShop> {
   const workspace = createWorkspace('shop');
   const child = spawn(process.execPath, ['--import', 'tsx', 'examples/shop/main.ts'], {
     cwd: ROOT,
-    env: { PATH: process.env.PATH, PORT: '0', ...env },
+    env: { PATH: process.env.PATH, PORT: '0', ADMIN_PORT: '0', ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   workspace.adopt(child);
