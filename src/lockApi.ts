@@ -2,8 +2,9 @@ import type { GraphQLResolveInfo } from 'graphql';
 import { z } from 'zod';
 import type { Runtime } from './directives/resolvers/runtime';
 import { callback, fields, seconds, text, validate } from './engine/validate';
+import { GivenLock } from './lock/givenLock';
 import type { Lock } from './lock/hold';
-import { DEFAULT_LOCK_TIMES, frameNameOf, MIN_LEASE_SECONDS } from './lock/locks';
+import { DEFAULT_LOCK_TIMES, MIN_LEASE_SECONDS } from './lock/locks';
 import { UsageError } from './support/errors';
 
 /** In seconds. */
@@ -42,7 +43,11 @@ const oneKeyCall = z.object({
     lease: seconds(MIN_LEASE_SECONDS).default(DEFAULT_LOCK_TIMES.leaseMs / 1000),
     maxHold: seconds(0).optional(),
     signal: z.instanceof(AbortSignal, { error: 'must be an AbortSignal' }).optional(),
-    within: z.custom<Lock>(frameNameOf, { error: 'must be a lock from withLock or currentLock' }).optional(),
+    within: z
+      .custom<Lock>((lock) => lock instanceof GivenLock, {
+        error: 'must be a lock from withLock or currentLock',
+      })
+      .optional(),
   }).prefault({}),
 });
 const severalKeysCall = oneKeyCall.extend({ key: z.array(oneKey) });

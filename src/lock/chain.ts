@@ -53,18 +53,19 @@ export class Chains {
   }
 
   run<T>(frame: Frame, work: () => T | PromiseLike<T>): Promise<T> {
-    const keys = [...(frame.shares?.keys() ?? [])];
-    for (const key of keys) this.frames.set(key, [...(this.frames.get(key) ?? []), frame]);
+    const { frames } = this;
+    const { shares } = frame;
+    shares?.forEach((_, key) => frames.set(key, frames.get(key)?.concat(frame) ?? [frame]));
     const marker = async (): Promise<T> => {
       try {
         return await work();
       } finally {
         frame.shares = undefined;
-        for (const key of keys) {
-          const rest = this.frames.get(key)?.filter((other) => other !== frame);
-          if (rest?.length) this.frames.set(key, rest);
-          else this.frames.delete(key);
-        }
+        shares?.forEach((_, key) => {
+          const all = frames.get(key) ?? [];
+          if (all.length > 1) frames.set(key, all.toSpliced(all.indexOf(frame), 1));
+          else frames.delete(key);
+        });
       }
     };
     return Object.defineProperty(marker, 'name', { value: frame.name })();

@@ -7,6 +7,7 @@ import type { Deferred } from '../support/promises';
 import type { Reporter } from '../support/reporter';
 import { Chains, newFrame } from './chain';
 import type { HeldLock, LockEvents } from './events';
+import { GivenLock } from './givenLock';
 import { Grants } from './grants';
 import type { Hold, Lock } from './hold';
 import { lockKeys } from './lockKeys';
@@ -46,33 +47,12 @@ export interface LockPolicy {
 export const DEFAULT_LOCK_TIMES: LockTimes = { waitMs: 5000, leaseMs: 30_000 };
 export const MIN_LEASE_SECONDS = 0.05;
 
-const FRAME = Symbol('breakwater.frame');
-type Given = Lock & { readonly [FRAME]?: string };
-
-/** Undefined for anything but a lock that work was given. */
-export function frameNameOf(lock: unknown): string | undefined {
-  return (lock as Given | null | undefined)?.[FRAME];
-}
-
 /** Several keys share one fence, so each of their counters has to reach it. */
 async function raiseTo(fence: number, holds: readonly Hold[]): Promise<void> {
   const behind = holds.filter((hold) => hold.fence < fence);
   await Promise.all(behind.map((hold) => hold.raise(fence))).catch((cause: unknown) => {
     throw unavailable(cause);
   });
-}
-
-function lockOf(fence: number, holds: readonly Hold[], frameName: string): Given {
-  const [first, second] = holds;
-  let signal: AbortSignal | undefined;
-  return {
-    fence,
-    [FRAME]: frameName,
-    // Made on demand: a signal costs more than the rest of a grant's bookkeeping.
-    get signal() {
-      return (signal ??= first && !second ? first.signal : AbortSignal.any(holds.map((hold) => hold.signal)));
-    },
-  };
 }
 
 function lossOf(holds: readonly Hold[]): BreakwaterError | undefined {
@@ -117,7 +97,7 @@ export class Locks {
     const wait = { waitMs, deadlineMs: clock.now() + waitMs, signal };
     const maxHoldMs = standing ? Infinity : (terms.maxHoldMs ?? policy.maxHoldMs);
     const warnAfterMs = standing ? Infinity : policy.warnAfterMs;
-    const within = frameNameOf(terms.within);
+    const within = GivenLock.frameNameOf(terms.within);
     const shares = new Map<string, Share>();
     const holds: Hold[] = [];
 
@@ -141,7 +121,7 @@ export class Locks {
 
       entered = true;
       const frame = newFrame(standing ? undefined : shares);
-      outcome = { value: await this.chains.run(frame, () => work(lockOf(fence, holds, frame.name))) };
+      outcome = { value: await this.chains.run(frame, () => work(new GivenLock(fence, holds, frame.name))) };
     } catch (error) {
       outcome = { error };
     }

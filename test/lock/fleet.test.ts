@@ -9,7 +9,8 @@ import { startSentinel } from '../support/redisTopologies';
 import type worker from './worker';
 
 const cleanUps: (() => Promise<void>)[] = [];
-afterEach(() => Promise.all(cleanUps.splice(0).map((cleanUp) => cleanUp())));
+afterAll(() => Promise.all(cleanUps.map((cleanUp) => cleanUp())));
+jest.setTimeout(60_000);
 
 /** Processes that share a resource in this one, which checks fences as a database would. */
 async function fleetOn(config: object, size: number) {
@@ -64,7 +65,8 @@ const backends: Record<string, () => Promise<object>> = {
   },
 };
 
-test.each(Object.keys(backends))(
+// These mostly wait for leases to end, so they run side by side.
+test.concurrent.each(Object.keys(backends))(
   "on %s a frozen holder's late write is refused, and a killed holder's lock passes on",
   async (name) => {
     const { fleet, state, stallNext } = await fleetOn(await backends[name](), 2);
@@ -145,19 +147,22 @@ test('one holder at a time through a Sentinel failover', async () => {
   expect(outcomes).not.toContain('LOCK_LOST');
 });
 
-test('one holder at a time, and no failed call, when one of three Redlock servers is lost', async () => {
-  const servers = await startGroup([{}, {}, {}]);
-  cleanUps.push(() => stopGroup(servers));
-  const { client } = servers[1];
-  const outcomes = await competeThrough(
-    { locks: { redlock: servers.map(({ url }) => url) } },
-    () => servers[0].kill(),
-    async () => {
-      await client.config('RESETSTAT');
-      await pollUntil('a bid to be refused', async () =>
-        (await client.info('commandstats')).includes('cmdstat_zadd'),
-      );
-    },
-  );
-  expect([...outcomes]).toEqual(['done']);
-});
+test.concurrent(
+  'one holder at a time, and no failed call, when one of three Redlock servers is lost',
+  async () => {
+    const servers = await startGroup([{}, {}, {}]);
+    cleanUps.push(() => stopGroup(servers));
+    const { client } = servers[1];
+    const outcomes = await competeThrough(
+      { locks: { redlock: servers.map(({ url }) => url) } },
+      () => servers[0].kill(),
+      async () => {
+        await client.config('RESETSTAT');
+        await pollUntil('a bid to be refused', async () =>
+          (await client.info('commandstats')).includes('cmdstat_zadd'),
+        );
+      },
+    );
+    expect([...outcomes]).toEqual(['done']);
+  },
+);

@@ -8,6 +8,8 @@ import { releaseLockScript } from './scripts/releaseLock';
 import { renewLockScript } from './scripts/renewLock';
 import { yieldLockScript } from './scripts/yieldLock';
 
+type Args = (string | number)[];
+
 export const LOCK_SCRIPTS = [acquireLockScript, renewLockScript, releaseLockScript, yieldLockScript];
 
 /** Locks on one Redis. With `replication`, a grant or a renewal counts only once a replica has it. */
@@ -15,6 +17,7 @@ export class RedisLocks implements LockStore {
   readonly handsOver = true;
   /** Sent with every bid, for a server that has lost its counter and whose clock is behind. */
   private highestFence = 0;
+  private underWay = 0;
   private readonly findsReplicas: number;
 
   constructor(
@@ -27,15 +30,10 @@ export class RedisLocks implements LockStore {
   }
 
   async acquire({ key, token, leaseMs, waits, ticket = 0, replaces, spare = 0 }: Bid): Promise<Grant> {
-    const [fence, second, third] = (await this.run(acquireLockScript, key, token, [
-      Math.ceil(leaseMs),
-      Number(waits),
-      ticket,
-      replaces === undefined ? '-' : this.owner(replaces),
-      this.highestFence,
-      this.findsReplicas,
-      spare,
-    ])) as [number, number, number];
+    const args: Args = [Math.ceil(leaseMs), this.highestFence, this.findsReplicas, Number(waits)];
+    if (ticket || replaces || spare) args.push(ticket, replaces ? this.owner(replaces) : '-', spare);
+    const reply = (await this.run(acquireLockScript, key, token, args)) as number | [number, number, number];
+    const [fence, second, third] = typeof reply === 'number' ? [reply, 0, 0] : reply;
     if (fence === 0) return { granted: false, retryMs: second, ticket: third };
 
     this.highestFence = Math.max(this.highestFence, fence + spare);
@@ -61,12 +59,12 @@ export class RedisLocks implements LockStore {
   }
 
   async release(key: string, token: string): Promise<boolean> {
-    return (await this.run(releaseLockScript, key, token, [this.keys.inbox(''), key])) === 1;
+    return (await this.run(releaseLockScript, key, token, [])) === 1;
   }
 
   /** Gives back one grant, and queues its token under `ticket` unless that is 0. */
   async yield({ key, token }: Bid, fence: number, ticket: number): Promise<void> {
-    await this.run(yieldLockScript, key, token, [this.keys.inbox(''), key, fence, ticket]);
+    await this.run(yieldLockScript, key, token, [fence, ticket]);
   }
 
   /** WAIT covers its own connection's writes only, so the lock is written again there. */
@@ -76,9 +74,14 @@ export class RedisLocks implements LockStore {
     return (reply as [number])[0] === 1;
   }
 
-  private run(script: Script, key: string, token: string, args: (string | number)[]): Promise<unknown> {
-    this.connection.gather();
-    return this.connection.run(script, this.keys.lockKeys(key, token), [this.owner(token), ...args]);
+  private async run(script: Script, key: string, token: string, args: Args): Promise<unknown> {
+    // A lone call goes out at once.
+    if (this.underWay++ > 0) this.connection.gather();
+    try {
+      return await this.connection.run(script, this.keys.lockKeys(key, token), [this.owner(token), ...args]);
+    } finally {
+      this.underWay--;
+    }
   }
 
   private owner(token: string): string {

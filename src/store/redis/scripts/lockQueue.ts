@@ -27,15 +27,15 @@ local function hasReplica(asked)
 end
 `;
 
-/** `raise` takes the counter to `least`, or to `step` above what it was if that is more. */
+/** `raise` takes the counter to `least`, or to `step` above what it was if that is more. It gives a number and its text. */
 export const GRANTING = `
 local function raise(least, step)
-  local fence = whole(least)
-  local before = tonumber(redis.call('SET', counter, fence, 'PX', '${FENCE_EXPIRY_MS}', 'GET')) or 0
-  if before + step <= least then return fence end
-  fence = whole(before + step)
-  redis.call('SET', counter, fence, 'KEEPTTL')
-  return fence
+  local text = whole(least)
+  local before = tonumber(redis.call('SET', counter, text, 'PX', '${FENCE_EXPIRY_MS}', 'GET')) or 0
+  if before + step <= least then return least, text end
+  text = whole(before + step)
+  redis.call('SET', counter, text, 'KEEPTTL')
+  return before + step, text
 end
 ${HAS_REPLICA}`;
 
@@ -65,10 +65,12 @@ local function first()
   end
 end
 
-local function wake(inboxes, key)
+-- The inbox and the digest are read from the lock's name, which spares every release two arguments.
+local function wake()
   local head = first()
   if head and head ~= owner then
-    redis.call('PUBLISH', inboxes .. string.match(head, '^[^/]*'), 'unlocked|' .. key)
+    local prefix, key = string.match(lock, '^(.*):lock:{.}:(.*)$')
+    redis.call('PUBLISH', prefix .. ':to:' .. string.match(head, '^[^/]*'), 'unlocked|' .. key)
   end
 end
 `;

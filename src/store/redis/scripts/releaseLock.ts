@@ -4,7 +4,7 @@ import { LOCK_NAMES, QUEUEING, READ_HOLDER } from './lockQueue';
 const VOID_MS = 120_000;
 
 /**
- * ARGV: owner, the prefix of inboxes, key. Replies 1 if the owner held the lock.
+ * ARGV: owner. Replies 1 if the owner held the lock.
  * If it did not, its bid may still be in the buffers of a connection that was dropped, and must not win later.
  */
 export const releaseLockScript = script(`${LOCK_NAMES}${READ_HOLDER}
@@ -18,6 +18,6 @@ if not held then
   leave(owner)
   redis.call('SET', void, 1, 'PX', ${VOID_MS})
 end
-if held or not holder then wake(ARGV[2], ARGV[3]) end
+if held or not holder then wake() end
 return held and 1 or 0
 `);
