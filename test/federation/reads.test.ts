@@ -63,6 +63,20 @@ describe('keys', () => {
     expect(await fee()).toEqual([8, true]);
   });
 
+  test("fields come in the query's order, on a miss and on a hit", async () => {
+    const { run } = await start();
+    const query = `{ product(id: 1) { ...F name } __typename products(first: 1) { stock } product(id: 1) { id } }
+      fragment F on Product { weight: fee ... { stock } }`;
+    const expected = {
+      data: {
+        product: { weight: 2, stock: 5, name: 'p1', id: '1' },
+        __typename: 'Query',
+        products: [{ stock: 5 }],
+      },
+    };
+    for (let i = 0; i < 2; i++) expect(JSON.stringify(await run(query))).toBe(JSON.stringify(expected));
+  });
+
   test('a hit gives each caller a copy of its own', async () => {
     const { graph, operationOf, data } = await start();
     for (let i = 0; i < 2; i++)
@@ -151,6 +165,14 @@ describe('scopes', () => {
       expect(logged).toEqual([expect.stringContaining('products Query.product is not cached')]);
     },
   );
+
+  test("a cookie that was set for want of the caller's own does not replace it", async () => {
+    const { call, hooks } = await start();
+    hooks.product = (_, { headers, response }) => (response.setCookie = [headers.cookie ?? 'session=new']);
+    const cookies = async (field: string) =>
+      (await call(`{ product(id: 1) { ${field} } }`, { cookie: 'session=ann' })).caller.setCookie;
+    expect([await cookies('name'), await cookies('liked')]).toEqual([[], ['session=ann']]);
+  });
 
   test('a failure that sets a cookie is not given to a waiter', async () => {
     const { call, hooks } = await start();
@@ -243,6 +265,20 @@ describe('errors', () => {
       [{ name: 'p1', stock: 5, n: 1 }, null],
       ['products.1.n'],
     ]);
+  });
+
+  test('in a @requires input are reported though the caller did not select it', async () => {
+    const { run, origins } = await start();
+    const result = {
+      data: { product: { __typename: 'Product', id: '1', weight: null } },
+      errors: [{ message: 'no scales', path: ['product', 'weight'] }],
+    };
+    origins.around = async ({ subgraph }, send) =>
+      subgraph === 'products' ? { result, cacheControl: undefined, setCookie: [] } : send();
+    for (const fields of ['fee', 'fee weight'])
+      expect((await run(`{ product(id: 1) { ${fields} } }`)).errors).toMatchObject([
+        { message: 'no scales' },
+      ]);
   });
 
   test('keep a root field from being stored', async () => {

@@ -4,11 +4,12 @@ import type { FederationSubschemaConfig } from '@graphql-tools/federation';
 import { isAsyncIterable, mapAsyncIterator } from '@graphql-tools/utils';
 import type { Executor } from '@graphql-tools/utils';
 import { getOperationAST, OperationTypeNode } from 'graphql';
-import type { DocumentNode, ExecutionResult, GraphQLSchema } from 'graphql';
+import type { DocumentNode, ExecutionResult, GraphQLSchema, OperationDefinitionNode } from 'graphql';
 import { Execution } from '../fetch/execution';
 import type { Subgraph } from '../fetch/subgraph';
 import type { Graph, Operation } from '../graph';
 import { interfaceObjects } from '../sources/extractSubgraph';
+import { FieldOrder } from './fieldOrder';
 import { implementationLookups } from './implementationLookups';
 import { PlantedErrors } from './plantedErrors';
 import { SafeAliases } from './safeAliases';
@@ -19,6 +20,7 @@ import type { Context } from './subgraphExecutor';
 export class FederatedGraph implements Graph {
   readonly schema: GraphQLSchema;
   private readonly aliases: SafeAliases;
+  private readonly orders = new WeakMap<OperationDefinitionNode, FieldOrder>();
 
   constructor(supergraph: DocumentNode, subgraphs: readonly Subgraph[]) {
     this.aliases = new SafeAliases(subgraphs);
@@ -51,11 +53,12 @@ export class FederatedGraph implements Graph {
     variables,
     caller,
   }: Operation): Promise<AsyncIterable<ExecutionResult> | ExecutionResult> {
-    const isQuery = getOperationAST(document, operationName)?.operation === OperationTypeNode.QUERY;
+    const operation = getOperationAST(document, operationName);
+    const isQuery = operation?.operation === OperationTypeNode.QUERY;
     const execution = new Execution(caller, isQuery);
     if (!isQuery) execution.spoil();
     const errors = new PlantedErrors();
-    const contextValue: Context = { execution, errors };
+    const contextValue: Context = { execution, errors, aliases: this.aliases };
     const renamed = this.aliases.rename(document);
     const result = await normalizedExecutor({
       schema: this.schema,
@@ -67,8 +70,16 @@ export class FederatedGraph implements Graph {
     const finish = (one: ExecutionResult): ExecutionResult => {
       const restored = errors.restore(one);
       if (restored.errors) execution.spoil();
-      return renamed === document ? restored : this.aliases.restore(restored);
+      const named = renamed === document ? restored : this.aliases.restore(restored);
+      if (!operation || !named.data) return named;
+      return { ...named, data: this.orderOf(document, operation).apply(named.data) as typeof named.data };
     };
     return isAsyncIterable(result) ? mapAsyncIterator(result, finish) : finish(result);
+  }
+
+  private orderOf(document: DocumentNode, operation: OperationDefinitionNode): FieldOrder {
+    const order = this.orders.get(operation) ?? FieldOrder.of(document, operation);
+    this.orders.set(operation, order);
+    return order;
   }
 }

@@ -5,10 +5,11 @@ import type { Field } from '../../directives/schema/typeGraph';
 import { ENTITIES } from '../fetch/part';
 import type { Item, Part } from '../fetch/part';
 import type { Subgraph } from '../fetch/subgraph';
+import type { Path } from '../selection/reshape';
 import { TYPENAME } from '../selection/selection';
 import type { Values } from '../selection/selection';
 
-/** With its properties in one order. An input that failed is null, and its error is reported where it arose. */
+/** With its properties in one order. An input that failed is null, and `PlantedErrors` reports it. */
 function canonicalValue(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (value instanceof Error) return null;
@@ -55,7 +56,10 @@ export class Lookups {
   ) {}
 
   /** `places` has the items that answer for each entity: one, unless it is several `@interfaceObject`s there. */
-  itemsFor(representations: readonly Values[]): { items: Item[]; places: number[][] } {
+  itemsFor(
+    representations: readonly Values[],
+    path: Path | undefined,
+  ): { items: Item[]; places: number[][] } {
     const items: Item[] = [];
     const indexes = new Map<string, number>();
     const places = representations.map((given) =>
@@ -65,7 +69,7 @@ export class Lookups {
           if (given[name] !== undefined) representation[name] = canonicalValue(given[name]);
         const text = JSON.stringify(representation);
         const id = `${given[TYPENAME] as string} ${text}`;
-        const index = indexes.get(id) ?? items.push({ part, representation, text }) - 1;
+        const index = indexes.get(id) ?? items.push({ part, representation, text, path }) - 1;
         indexes.set(id, index);
         return index;
       }),

@@ -25,6 +25,8 @@ class Planted extends Error {
 export class PlantedErrors {
   /** Those that left no null. */
   private readonly loose = new Map<PartError, Path | undefined>();
+  /** Those that did. The executor never meets one in a key or a `@requires` input that the caller did not select. */
+  private readonly planted = new Set<PartError>();
 
   /** The caller's value for a root field. */
   root(top: Picked, answer: Answer): unknown {
@@ -51,7 +53,7 @@ export class PlantedErrors {
 
   /** The result with the subgraphs' own errors in the place of those that stood in for them. */
   restore(result: ExecutionResult): ExecutionResult {
-    if (!result.errors && this.loose.size === 0) return result;
+    if (!result.errors && this.loose.size + this.planted.size === 0) return result;
     const reported = new Map<PartError, Set<string>>();
     const errors = (result.errors ?? []).flatMap((located): GraphQLError[] => {
       let planted: Error | undefined = located;
@@ -67,7 +69,10 @@ export class PlantedErrors {
       });
     });
     for (const [error, path] of this.loose) errors.push(clientError(error, path));
+    for (const error of this.planted)
+      if (!reported.has(error) && !this.loose.has(error)) errors.push(clientError(error));
     this.loose.clear();
+    this.planted.clear();
     return { ...result, errors };
   }
 
@@ -87,8 +92,12 @@ export class PlantedErrors {
           step = rest.shift() as string | number;
         }
         const there = (holder[step] ??= new Planted());
-        if (there instanceof Planted) there.found.push({ error, rest });
-        else this.loose.set(error, start && error.path && [...start, ...path]);
+        if (there instanceof Planted) {
+          there.found.push({ error, rest });
+          this.planted.add(error);
+        } else {
+          this.loose.set(error, start && error.path && [...start, ...path]);
+        }
       }
     }
     return outer.shaped;

@@ -63,7 +63,8 @@ export class SafeAliases {
     return this.taken.has(alias.value) || alias.value.startsWith('_');
   }
 
-  private nameOf(key: string): string {
+  /** What the caller calls a response key. */
+  nameOf(key: string): string {
     return key.startsWith(this.prefix) ? key.slice(this.prefix.length) : key;
   }
 

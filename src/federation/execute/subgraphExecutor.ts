@@ -3,6 +3,7 @@ import {
   getOperationAST,
   getVariableValues,
   OperationTypeNode,
+  responsePathAsArray,
   typeFromAST,
   valueFromASTUntyped,
 } from 'graphql';
@@ -26,15 +27,18 @@ import type { Item } from '../fetch/part';
 import type { Subgraph } from '../fetch/subgraph';
 import { subscribeItem } from '../fetch/subscribeItem';
 import { Collector } from '../selection/collector';
+import type { Path } from '../selection/reshape';
 import { TYPENAME } from '../selection/selection';
 import type { Picked, Values } from '../selection/selection';
 import { Lookups } from './lookups';
 import type { PlantedErrors } from './plantedErrors';
+import type { SafeAliases } from './safeAliases';
 import { signatureOf } from './signature';
 
 export interface Context {
   readonly execution: Execution;
   readonly errors: PlantedErrors;
+  readonly aliases: SafeAliases;
 }
 
 /** The root fields of a request, with their response keys. */
@@ -42,6 +46,15 @@ type Prepared = readonly (readonly [string, Part | Lookups])[];
 
 /** Of one subgraph's prepared requests, as the length of their signatures. */
 const MAX_PREPARED_LENGTH = 500_000;
+
+/** The field that a request is made for. It has no list indexes, since one request serves all the items. */
+function pathOf({ context, info }: ExecutionRequest<Values>): Path | undefined {
+  const { execution, aliases } = context as Context;
+  if (!execution.caller.visit.explained) return undefined;
+  return responsePathAsArray(info?.path).flatMap((step) =>
+    typeof step === 'string' ? aliases.nameOf(step) : [],
+  );
+}
 
 function entities(
   subgraph: Subgraph,
@@ -51,7 +64,7 @@ function entities(
   const { execution, errors } = request.context as Context;
   const argument = lookups.nodes[0]?.arguments?.[0]?.value;
   const representations = (argument ? valueFromASTUntyped(argument, request.variables) : []) as Values[];
-  const { items, places } = lookups.itemsFor(representations);
+  const { items, places } = lookups.itemsFor(representations, pathOf(request));
 
   return chain(fetchItems(subgraph, execution, items), (answers) =>
     representations.map((given, i) => {
@@ -92,7 +105,9 @@ export class SubgraphExecutor {
           data: { [key]: present(answer) },
         }));
       values.push(
-        chain(fetchItems(subgraph, execution, [{ part }]), ([answer]) => present(answer as Answer)),
+        chain(fetchItems(subgraph, execution, [{ part, path: pathOf(request) }]), ([answer]) =>
+          present(answer as Answer),
+        ),
       );
     }
     return chain(gather(values), (settled) => ({

@@ -112,7 +112,7 @@ export class UpstreamGraph implements Graph {
       const answers = await fetchItems(
         this.upstream,
         execution,
-        batch.map((part) => ({ part })),
+        batch.map((part) => ({ part, path: [part.top.key as string] })),
       );
       for (const [i, { top }] of batch.entries()) assembly.add(top, answers[i] as Answer);
       if (assembly.isNull) break;

@@ -1,3 +1,4 @@
+import type { Visit } from '../../invalidation/visit';
 import { digest } from '../../support/digest';
 import type { Caller, HeaderValues } from '../graph';
 
@@ -8,7 +9,7 @@ function digestOf(headers: HeaderValues): string {
   return entries.length === 0 ? '' : digest(JSON.stringify(entries));
 }
 
-function withoutCredentials(headers: HeaderValues): HeaderValues {
+export function withoutCredentials(headers: HeaderValues): HeaderValues {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !CREDENTIALS.includes(name)));
 }
 
@@ -57,4 +58,10 @@ export class Execution {
     this.caller.trail?.spoil();
     this.caller.isPublic = false;
   }
+}
+
+/** For a fetch that no client asked for. */
+export function unattended(visit: Visit, keyedHeaders: HeaderValues): Execution {
+  const caller = { visit, keyedHeaders, passedHeaders: {}, trail: undefined };
+  return new Execution({ ...caller, isPublic: true, isPending: false, setCookie: [] }, true);
 }

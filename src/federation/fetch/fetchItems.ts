@@ -42,6 +42,14 @@ export function fetchItems(
     const { policy, scope, id } = item.part;
     if (!policy || !execution.readsCache || (scope === 'PRIVATE' && credentials.viewer === null)) {
       execution.spoil();
+      if (policy) {
+        const place = { visit: caller.visit, scope, path: () => item.path ?? [] };
+        subgraph.engine.cache.monitor.bypassed(
+          policy.field,
+          place,
+          execution.readsCache ? 'unkeyed' : 'operation',
+        );
+      }
       return ask(item, false).catch(failedAnswer);
     }
     if (scope !== 'PUBLIC') caller.isPublic = false;

@@ -2,7 +2,6 @@ import type { Call } from '../../directives/policy/template';
 import type { Lock } from '../../lock/hold';
 import type { LockTimes } from '../../lock/locks';
 import type { Picked } from '../selection/selection';
-import type { Execution } from './execution';
 import type { Item } from './part';
 import type { Subgraph } from './subgraph';
 
@@ -10,20 +9,14 @@ import type { Subgraph } from './subgraph';
 const PREFIX = 'breakwater gateway\n';
 
 /** A call of a field before the fetch, when only the parent of a lookup's own fields is known. */
-export function callBefore(
-  { rules }: Subgraph,
-  { credentials }: Execution,
-  { part, representation }: Item,
-  picked: Picked,
-): Call {
+export function callBefore({ rules }: Subgraph, { part, representation }: Item, picked: Picked): Call {
   const isOnEntity = part.isLookup && part.top.children?.get(picked.parent.name)?.fields.includes(picked);
-  return rules.call(picked.args, isOnEntity ? representation : undefined, credentials.viewer);
+  return rules.call(picked.args, isOnEntity ? representation : undefined);
 }
 
 /** Runs a request under the locks of all the `@locked` fields in it. */
 export async function underLocks<T>(
   subgraph: Subgraph,
-  execution: Execution,
   items: readonly Item[],
   work: (lock?: Lock) => Promise<T>,
 ): Promise<T> {
@@ -32,16 +25,16 @@ export async function underLocks<T>(
     for (const picked of item.part.locked) {
       const rule = picked.plan?.locked;
       if (!rule) continue;
-      const { texts, hasUnknown } = await rule.key.fill(callBefore(subgraph, execution, item, picked));
+      const { texts, hasUnknown } = await rule.key.fill(callBefore(subgraph, item, picked));
       // A key that cannot be filled in yet is one lock for all that it could become.
       for (const text of hasUnknown ? [rule.key.text] : texts) wanted.set(PREFIX + text, rule);
     }
   }
-  // In one order everywhere, so that two callers cannot each hold what the other waits for.
-  const ordered = [...wanted].sort(([a], [b]) => (a < b ? -1 : 1));
-  const from = (i: number, held?: Lock): Promise<T> => {
-    const next = ordered[i];
-    return next ? subgraph.engine.locks.run(...next, (lock) => from(i + 1, lock)) : work(held);
-  };
-  return from(0);
+  if (wanted.size === 0) return work();
+  // No field waits longer than it said, or holds for less.
+  const times = [...wanted.values()].reduce((a, b) => ({
+    waitMs: Math.min(a.waitMs, b.waitMs),
+    leaseMs: Math.max(a.leaseMs, b.leaseMs),
+  }));
+  return subgraph.engine.locks.run([...wanted.keys()], times, work);
 }

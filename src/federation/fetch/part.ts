@@ -3,6 +3,7 @@ import type { Scope } from '../../directives/policy/cachedRule';
 import { digest } from '../../support/digest';
 import type { SubgraphRequest } from '../graph';
 import { Canonical } from '../selection/canonical';
+import type { Path } from '../selection/reshape';
 import { everyField } from '../selection/selection';
 import type { Picked, Use, Values } from '../selection/selection';
 import { track } from '../selection/track';
@@ -61,4 +62,6 @@ export interface Item {
   readonly representation?: Values | undefined;
   /** The representation's JSON. */
   readonly text?: string | undefined;
+  /** Where it goes in the response. Only an explained request needs it. */
+  readonly path?: Path | undefined;
 }

@@ -93,6 +93,7 @@ export function partPolicy(
       swrMs: least(policies, (policy) => policy.ttlMs + policy.swrMs) - ttlMs,
       staleIfErrorMs: least(policies, (policy) => policy.ttlMs + policy.staleIfErrorMs) - ttlMs,
       refreshAhead: policies.some((policy) => policy.refreshAhead),
+      reload: scope === 'PUBLIC' && policies.some((policy) => policy.reload),
       singleFlight: merging.length > 0,
       waitMs: least(merging.length > 0 ? merging : policies, (policy) => policy.waitMs),
     },

@@ -1,15 +1,19 @@
-import type { CachePolicy, Loaded, Read } from '../../cache/read';
+import type { CachePolicy, Loaded, Read, Renewal } from '../../cache/read';
 import type { Trail } from '../../cache/trail';
 import { carriedTags } from '../../invalidation/tags';
 import type { Visit } from '../../invalidation/visit';
 import { isClientError } from '../../support/errors';
 import { isThenable } from '../../support/promises';
 import type { MaybePromise } from '../../support/promises';
+import type { HeaderValues } from '../graph';
+import type { Path } from '../selection/reshape';
 import { expectedTags, partTags } from '../tags/partTags';
 import { cachedAnswer, failedAnswer } from './answer';
 import type { Answer } from './answer';
+import { unattended, withoutCredentials } from './execution';
 import type { Execution } from './execution';
 import type { Item } from './part';
+import { send } from './send';
 import type { Subgraph } from './subgraph';
 
 /** An answer that is no entry, on its way through the cache to the caller who loaded it. */
@@ -47,13 +51,17 @@ export class PartRead implements Read {
     return this.item.part.scope;
   }
 
-  get isLocked(): boolean {
-    return this.item.part.locked.length > 0;
+  get isRepeatable(): boolean {
+    return this.item.part.locked.length === 0;
   }
 
-  conceal(tag: string): string {
-    const { viewer } = this.execution.credentials;
-    return viewer === null ? tag : tag.replaceAll(viewer, '{viewer}');
+  path(): Path {
+    return this.item.path ?? [];
+  }
+
+  renewal(): Renewal {
+    const headers = withoutCredentials(this.execution.caller.keyedHeaders);
+    return renewalOf(this.subgraph, this.item, this.policy, this.key, headers);
   }
 
   /** Stays synchronous on an L1 hit, and never rejects. */
@@ -83,15 +91,14 @@ export class PartRead implements Read {
       if (policy.stored) this.explain(restriction);
       return { value: new Unshared(answer) };
     }
-    const { viewer } = this.execution.credentials;
     return {
       value,
-      describe: async () => ({ tags: policy.stored ? await partTags(subgraph, item, value, viewer) : [] }),
+      describe: async () => ({ tags: policy.stored ? await partTags(subgraph, item, value) : [] }),
     };
   }
 
   expectedTags(): readonly string[] {
-    return carriedTags(expectedTags(this.subgraph, this.item, this.execution.credentials.viewer));
+    return carriedTags(expectedTags(this.subgraph, this.item));
   }
 
   /** The whole selection is in the key. */
@@ -109,4 +116,19 @@ export class PartRead implements Read {
       `${this.policy.field} is not cached when its response has ${restriction}.${hint}`,
     );
   }
+}
+
+/** Outside the class, so that what is kept holds no caller. */
+function renewalOf(
+  subgraph: Subgraph,
+  item: Item,
+  policy: CachePolicy,
+  key: string,
+  headers: HeaderValues,
+): Renewal {
+  return (visit) => {
+    const execution = unattended(visit, headers);
+    const ask = async (): Promise<Answer> => (await send(subgraph, execution, [item]))[0] as Answer;
+    return new PartRead(subgraph, execution, item, policy, key, ask);
+  };
 }

@@ -68,12 +68,15 @@ async function exchange(
   if (lost.some(({ part }) => part.writers.length > 0))
     throw new Error('The origin gave no result for a write.');
   const again = lost.length > 0 ? await exchange(subgraph, execution, lost, lock) : [];
-  return answers.map((answer) => answer ?? (again.shift() as Answer));
+  const all = answers.map((answer) => answer ?? (again.shift() as Answer));
+  // A cookie for a caller who was sent as anonymous would replace that caller's own session.
+  const wasStripped = items[0]?.part.scope === 'PUBLIC' && execution.credentials.viewer !== null;
+  return wasStripped ? all.map((answer) => ({ ...answer, setCookie: [] })) : all;
 }
 
 /** Asks the subgraph. From the inside out: a write invalidates before it unlocks, and a lock guards only a load. */
 export function send(subgraph: Subgraph, execution: Execution, items: readonly Item[]): Promise<Answer[]> {
-  return underLocks(subgraph, execution, items, (lock) => {
+  return underLocks(subgraph, items, (lock) => {
     const ask = (): Promise<Answer[]> => exchange(subgraph, execution, items, lock);
     return items.some(({ part }) => part.writers.length > 0)
       ? invalidating(subgraph, execution, items, ask)

@@ -25,22 +25,21 @@ interface Write {
   readonly delayMs: number;
 }
 
-async function writeOf(
-  subgraph: Subgraph,
-  execution: Execution,
-  item: Item,
-  index: number,
-  picked: Picked,
-): Promise<Write> {
+async function writeOf(subgraph: Subgraph, item: Item, index: number, picked: Picked): Promise<Write> {
   const { name, engine, rules, plan } = subgraph;
   const field = picked.plan as FieldPlan & { write: WriteRule };
   const tags = new WriteTags(plan.graph, field, field.write);
   const named = [
-    ...(await tags.named(callBefore(subgraph, execution, item, picked))),
+    ...(await tags.named(callBefore(subgraph, item, picked))),
     ...rules.namedAnywhere(picked.field).of(picked.args),
     ...(rules.isSilent(field) ? [subgraphTag(name)] : []),
   ];
   return { picked, index, tags, named, delayMs: field.write.delayMs ?? engine.settings.delay * 1000 };
+}
+
+/** No field has ended. A router in front of the origin reports its own timeout so. */
+function isUnanswered({ value, errors }: Answer): boolean {
+  return value === null && errors.length > 0 && errors.every(({ path }) => !path);
 }
 
 function ifLost({ tags, named }: Write): string[] {
@@ -50,7 +49,6 @@ function ifLost({ tags, named }: Write): string[] {
 /** The tags that a write fires once it has been answered, or undefined if it was refused. `seen` takes its entities. */
 async function ifAnswered(
   { rules, plan }: Subgraph,
-  { credentials }: Execution,
   write: Write,
   { part, representation }: Item,
   { value, errors }: Answer,
@@ -64,7 +62,7 @@ async function ifAnswered(
     return [...named, ...tags.ifThrown(named)];
 
   const results: [parent: unknown, value: unknown][] = [];
-  const note = (field: Picked, _owner: Picked, parent: unknown, inner: unknown): void => {
+  const note = (field: Picked, parent: unknown, inner: unknown): void => {
     if (field === picked) results.push([parent, inner]);
   };
   const view = viewOf(part.top, value, { isApart: () => false, field: note }, representation);
@@ -73,7 +71,7 @@ async function ifAnswered(
   // An error may have taken entities out of the result.
   const fired = [errors.length > 0 ? ifLost(write) : named];
   for (const [parent, result] of results) {
-    fired.push(await tags.ofResult(rules.call(picked.args, parent, credentials.viewer), result, named));
+    fired.push(await tags.ofResult(rules.call(picked.args, parent), result, named));
     for (const tag of (await holdingsOf(plan.graph, rules.inspector, picked.field.type, result)).entities)
       seen.add(tag);
   }
@@ -89,9 +87,7 @@ export async function invalidating(
 ): Promise<Answer[]> {
   const { name, engine, identities } = subgraph;
   const writes = await Promise.all(
-    items.flatMap((item, i) =>
-      item.part.writers.map((picked) => writeOf(subgraph, execution, item, i, picked)),
-    ),
+    items.flatMap((item, i) => item.part.writers.map((picked) => writeOf(subgraph, item, i, picked))),
   );
   const delayMs = writes.reduce((most, write) => Math.max(most, write.delayMs), 0);
   const lost = identities.fired(name, writes.flatMap(ifLost));
@@ -99,6 +95,8 @@ export async function invalidating(
   const commit = async (tags: readonly string[]): Promise<void> => {
     if (!(await intent.commit(tags))) execution.caller.isPending = true;
   };
+  const giveUp = (): Promise<unknown> =>
+    Promise.all([commit(lost), ...LATE_COMMIT_MS.map((ms) => engine.deletes.invalidate(lost, ms))]);
 
   const seen = new Set<string>();
   let answers: Answer[];
@@ -107,21 +105,15 @@ export async function invalidating(
     answers = await ask();
     fired = await Promise.all(
       writes.map((write) =>
-        ifAnswered(
-          subgraph,
-          execution,
-          write,
-          items[write.index] as Item,
-          answers[write.index] as Answer,
-          seen,
-        ),
+        ifAnswered(subgraph, write, items[write.index] as Item, answers[write.index] as Answer, seen),
       ),
     );
   } catch (error) {
-    await Promise.all([commit(lost), ...LATE_COMMIT_MS.map((ms) => engine.deletes.invalidate(lost, ms))]);
+    await giveUp();
     throw error;
   }
   if (fired.every((tags) => !tags)) intent.abandon();
+  else if (answers.every(isUnanswered)) await giveUp();
   else
     await commit(
       identities.fired(

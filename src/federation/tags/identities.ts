@@ -2,6 +2,7 @@ import { isObjectType } from 'graphql';
 import { ANY_TYPE, idOfTag, listTag, typeOfTag } from '../../invalidation/tags';
 import { fetchableKeys } from '../selection/track';
 import type { Blueprint } from '../sources/readSource';
+import { viewerLists, viewerTypes } from './viewerTags';
 
 /** A type that the subgraphs do not all know by the same keys. */
 interface Split {
@@ -85,7 +86,7 @@ export class Identities {
       // Any tag of the type fires its list tag, whoever fires it.
       if (!split.hasCommonKey) carried.push(listTag(type));
     }
-    return [...carried, subgraphTag(subgraph)];
+    return [...carried, ...viewerLists(carried), subgraphTag(subgraph)];
   }
 
   /** `seen` are the tags of entities that showed all their keys. */
@@ -99,6 +100,6 @@ export class Identities {
       if ((named.has(type) || named.has(ANY_TYPE)) && !understood.has(subgraph))
         fired.push(unrelatedTag(type));
     }
-    return fired;
+    return [...fired, ...viewerTypes(fired)];
   }
 }

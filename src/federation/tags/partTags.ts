@@ -12,13 +12,9 @@ function lookupTypes({ part }: Item, value?: unknown): GraphQLObjectType[] {
 }
 
 /** The tags that an entry is known to carry before it is loaded. */
-export function expectedTags(
-  { name, rules, identities }: Subgraph,
-  item: Item,
-  viewer: string | null,
-): string[] {
+export function expectedTags({ name, rules, identities }: Subgraph, item: Item): string[] {
   const { top, isLookup } = item.part;
-  const call = rules.call(top.args, item.representation ?? {}, viewer);
+  const call = rules.call(top.args, item.representation ?? {});
   const tags = isLookup ? lookupTypes(item).map((type) => rules.ofType(type)) : [rules.ofField(top)];
   return identities.carried(
     name,
@@ -27,34 +23,29 @@ export function expectedTags(
 }
 
 /** The tags of an entry: those that the library would give each field in it that has a resolver. */
-export async function partTags(
-  subgraph: Subgraph,
-  item: Item,
-  value: unknown,
-  viewer: string | null,
-): Promise<string[]> {
+export async function partTags(subgraph: Subgraph, item: Item, value: unknown): Promise<string[]> {
   const { name, plan, rules, identities } = subgraph;
   const { graph } = plan;
   const { part, representation } = item;
   const found: Promise<string[]>[] = [];
   const later: (() => Promise<string[]>)[] = [];
 
-  // Which fields have resolvers is not to be seen. A plain link to one entity is taken to be part of its row.
-  const isApart = (picked: Picked, owner: Picked): boolean => {
+  // Which fields have resolvers is not to be seen. Any link may be a search, as `latestReview` is, unless it is in a key.
+  const isApart = (picked: Picked): boolean => {
     const { field, parent, children } = picked;
     if (saysCached(picked) || field.args.length > 0 || graph.isRoot(parent)) return field.name !== TYPENAME;
     if (!children || !graph.isEntity(parent)) return false;
-    return (part.isLookup && owner === part.top) || graph.declared(field.type).wrappers.length > 0;
+    return !graph.keysOf(parent).every(({ paths }) => paths.some(([first]) => first === field.name));
   };
   const view = viewOf(
     part.top,
     value,
     {
       isApart,
-      field: (picked, owner, parent, inner) => {
+      field: (picked, parent, inner) => {
         // The parent is not yet whole.
-        if (isApart(picked, owner))
-          later.push(() => rules.ofField(picked).of(rules.call(picked.args, parent, viewer), inner));
+        if (isApart(picked))
+          later.push(() => rules.ofField(picked).of(rules.call(picked.args, parent), inner));
       },
       object: (object) => {
         const typeName = object[TYPENAME] as string;
@@ -62,13 +53,13 @@ export async function partTags(
         found.push(
           rules
             .ofType(graph.schema.getType(typeName) as GraphQLObjectType)
-            .of(rules.call({}, object, viewer), object),
+            .of(rules.call({}, object), object),
         );
       },
     },
     representation,
   );
-  const call = rules.call(part.top.args, representation ?? {}, viewer);
+  const call = rules.call(part.top.args, representation ?? {});
   const outer = part.isLookup
     ? lookupTypes(item, value).map((type) => rules.ofType(type))
     : [rules.ofField(part.top)];

@@ -11,6 +11,7 @@ import { EntryTags } from '../../directives/tags/entryTags';
 import { identityTags } from '../../directives/tags/resultTags';
 import type { Picked } from '../selection/selection';
 import type { SubgraphPlan } from '../sources/readSource';
+import { ANY_VIEWER } from './viewerTags';
 
 /** The library's rules on tags, for the fields and types of one subgraph. The schema bounds the maps. */
 export class TagRules {
@@ -30,8 +31,8 @@ export class TagRules {
     for (const { plan } of all) this.names.learn(plan.graph);
   }
 
-  call(args: unknown, parent: unknown, viewer: string | null): Call {
-    return { args, parent, inspector: this.inspector, viewer: () => viewer };
+  call(args: unknown, parent: unknown): Call {
+    return { args, parent, inspector: this.inspector, viewer: () => ANY_VIEWER };
   }
 
   /** What a field's arguments name among the entities of all subgraphs: `productId`, where this one has no Product. */

@@ -4,8 +4,8 @@ import type { Picked, Values } from '../selection/selection';
 
 export interface ViewVisitor {
   /** Whether the field's value is left out of a walk from above, since it is tagged on its own. */
-  isApart(picked: Picked, owner: Picked): boolean;
-  field(picked: Picked, owner: Picked, parent: Values, value: unknown): void;
+  isApart(picked: Picked): boolean;
+  field(picked: Picked, parent: Values, value: unknown): void;
   object?(view: Values): void;
 }
 
@@ -26,8 +26,8 @@ export function viewOf(owner: Picked, value: unknown, visitor: ViewVisitor, inpu
     const inner = viewOf(picked, (value as Values)[picked.alias], visitor);
     view[name] = inner;
     if (picked.children)
-      links.set(name, [...(links.get(name) ?? []), ...(visitor.isApart(picked, owner) ? [] : [inner])]);
-    visitor.field(picked, owner, view, inner);
+      links.set(name, [...(links.get(name) ?? []), ...(visitor.isApart(picked) ? [] : [inner])]);
+    visitor.field(picked, view, inner);
   }
   view[TYPENAME] = type.name;
   visitor.object?.(view);
