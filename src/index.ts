@@ -17,6 +17,7 @@ export type { Lock } from './lock/hold';
 export type { Explained, ExplainedRead } from './observe/explain';
 export type { AdminHandler } from './observe/admin/adminHandler';
 export type { BreakwaterOptions } from './options';
+export type { EtcdTarget } from './store/etcd/etcdTarget';
 export type { RedisTarget } from './store/redis/redisTarget';
 export type { WarmOperation, WarmResult } from './warm';
 export type { ErrorCode } from './support/errors';
