@@ -3,6 +3,7 @@ import { Locks } from '../../src/lock/locks';
 import type { Bid } from '../../src/store/lockStore';
 import type { LockService } from '../../src/store/store';
 import { systemClock } from '../../src/support/clock';
+import { digest } from '../../src/support/digest';
 import { Reporter } from '../../src/support/reporter';
 import { settle } from '../support/fakeClock';
 import { pollUntil } from '../support/pollUntil';
@@ -27,7 +28,7 @@ function caller({ locks }: LockService, token: string, terms: Partial<Bid> = {})
     bid,
     win: () => pollUntil(`${token} to win`, async () => (await bid()).fence as number | undefined),
     renew: () => locks.renew('k', token, LEASE_MS, 0),
-    release: () => locks.release('k', token),
+    release: () => locks.release(terms.key ?? 'k', token),
   };
 }
 
@@ -84,6 +85,28 @@ export function lockContract(stores: { a: LockService; b: LockService }) {
     await next.release();
     // The dead one asked for a lease of a minute, which is far longer than this polls.
     await caller(a, 'last').win();
+  });
+
+  test('an instance keeps its place when its first caller gives up', async () => {
+    const { a, b } = stores;
+    const locks = new Locks(b, systemClock, new Reporter(console), POLICY);
+    const key = digest(JSON.stringify('k'));
+    const [owner, later] = [caller(a, 'owner', { key }), caller(a, 'later', { key })];
+    await owner.win();
+    const acquire = jest.spyOn(b.locks, 'acquire');
+    const impatience = new AbortController();
+    const terms = { waitMs: 20_000, leaseMs: LEASE_MS };
+    const first = locks.run('k', { ...terms, signal: impatience.signal }, () => 0).catch(() => 'gave up');
+    const second = locks.run('k', terms, ({ fence }) => fence);
+    await pollUntil('the first to queue', async () => acquire.mock.results[0]?.value);
+    await later.bid();
+    impatience.abort();
+    expect(await first).toBe('gave up');
+    await owner.release();
+    const fence = await later.win();
+    await later.release();
+    expect(await second).toBeLessThan(fence);
+    await locks.close();
   });
 
   test('calls on overlapping sets of keys exclude each other, and each key sees its fences grow', async () => {
