@@ -1,6 +1,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { bloomLoad } from './scenarios/bloomLoad';
+import { capacity } from './scenarios/capacity';
 import { changeFeed } from './scenarios/changeFeed';
 import { hotQuery, metrics } from './scenarios/hotQuery';
 import { lockGrants } from './scenarios/lockGrants';
@@ -20,6 +21,7 @@ const SCENARIOS = new Map<string, Scenario>([
   ['lock-grants', lockGrants],
   ['lock-reads', lockReads],
   ['change-feed', changeFeed],
+  ['capacity', capacity],
   ['scale', scale],
   ['soak', soak],
 ]);
@@ -59,7 +61,7 @@ async function main() {
     for await (const { title, rows, target } of SCENARIOS.get(name)!(settings)) {
       console.log(`\n${name}: ${title}`);
       console.table(rows);
-      console.log(`${target.figure}. Target: ${target.goal}: ${target.met ? 'met' : 'MISSED'}.`);
+      if (target) console.log(`${target.figure}. Target: ${target.goal}: ${target.met ? 'met' : 'MISSED'}.`);
     }
   }
 }
