@@ -1,0 +1,43 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { composeServices } from '@theguild/federation-composition';
+import { parse } from 'graphql';
+import { freePort, LOOPBACK } from '../../test/support/ports';
+import type { Site } from './deployment';
+
+const LINK = 'extend schema @link(url: "https://specs.apollo.dev/federation/v2.3", import: ["@key"])';
+const SUBGRAPHS = {
+  products: `
+    type Query { product(id: ID!): Product  products(categoryId: ID!): [Product!]! }
+    type Mutation { restock(id: ID!): Product! }
+    type Product @key(fields: "id") {
+      id: ID! name: String! description: String! sku: String! brand: String! price: Float! weight: Int! stock: Int!
+      category: Category!
+    }
+    type Category { id: ID! name: String! }`,
+  reviews: `
+    type Product @key(fields: "id") { id: ID! reviews: [Review!]! }
+    type Review { id: ID! rating: Int! body: String! }`,
+  accounts: `
+    type Query { me: User  account: User }
+    type User { id: ID! name: String! }`,
+};
+
+export const urlOf = (port: number) => `http://${LOOPBACK}:${port}/graphql`;
+
+/** Starts the subgraphs, and writes their supergraph. */
+export async function startSubgraphs({ dir, start }: Site, hints = false) {
+  const subgraphs = await Promise.all(
+    Object.entries(SUBGRAPHS).map(async ([name, sdl]) => ({ name, sdl: LINK + sdl, port: await freePort() })),
+  );
+  const { supergraphSdl, errors } = composeServices(
+    subgraphs.map(({ name, sdl, port }) => ({ name, typeDefs: parse(sdl), url: urlOf(port) })),
+  );
+  if (errors) throw errors[0]!;
+  const supergraph = join(dir, 'supergraph.graphql');
+  await writeFile(supergraph, supergraphSdl);
+  // They start in order, so the last one's answer stands for all.
+  const { port } = subgraphs.at(-1)!;
+  await start('origin', () => [join(__dirname, 'servers/subgraphs.mjs')], { subgraphs, hints, port });
+  return { supergraph, subgraphs };
+}

@@ -1,0 +1,64 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { LOOPBACK } from '../../test/support/ports';
+import type { Contender, Site } from './deployment';
+import { startSubgraphs, urlOf } from './federation';
+
+export const serverFile = (name: string) => [join(__dirname, `servers/${name}.mjs`)];
+
+const PUBLIC = 'ttl: 600, scope: PUBLIC';
+const PRODUCTS = `
+  extend type Query {
+    product: Product @cached(${PUBLIC}) @singleFlight
+    products: [Product!]! @cached(${PUBLIC}, tags: ["Category:{args.categoryId}"])
+  }
+  extend type Category @cached(${PUBLIC})`;
+const PRODUCT = `\nextend type Product @cached(${PUBLIC})`;
+const REVIEWS = `\nextend type Review @cached(${PUBLIC})`;
+const ACCOUNTS = `
+  extend type Query {
+    me: User @cached(ttl: 600, scope: PRIVATE)
+    account: User @cached(ttl: 600)
+  }`;
+const POLICIES = {
+  shop: PRODUCTS + PRODUCT + REVIEWS + ACCOUNTS,
+  products: PRODUCTS + PRODUCT,
+  reviews: PRODUCT + REVIEWS,
+  accounts: ACCOUNTS,
+};
+
+async function prepareGateway({ dir, redis, library, start }: Site, sources: object) {
+  for (const [name, policy] of Object.entries(POLICIES)) await writeFile(join(dir, `${name}.graphql`), policy);
+  // No second delete: there is no replica, and writes commit inside the resolver.
+  await writeFile(join(dir, 'breakwater.yaml'), stringify({ ...sources, host: LOOPBACK, redis, poll: 0, delay: 0 }));
+  return () => start('front', (port) => [join(library, 'cli/main.js'), 'serve', '--port', String(port)]);
+}
+
+export const library: Contender = {
+  name: 'Breakwater library',
+  kind: 'ours',
+  redis: true,
+  prepare: async (site) => () => site.start('both', () => serverFile('library')),
+};
+
+export const gateway: Contender = {
+  name: 'Breakwater gateway',
+  kind: 'ours',
+  redis: true,
+  async prepare(site) {
+    const { port } = await site.start('origin', () => serverFile('uncached'));
+    return prepareGateway(site, { upstream: { url: urlOf(port), policy: 'shop.graphql' } });
+  },
+};
+
+export const federatedGateway: Contender = {
+  name: 'Breakwater gateway, federated',
+  kind: 'ours',
+  redis: true,
+  async prepare(site) {
+    const { subgraphs } = await startSubgraphs(site);
+    const entries = subgraphs.map(({ name, port }) => [name, { url: urlOf(port), policy: `${name}.graphql` }]);
+    return prepareGateway(site, { subgraphs: Object.fromEntries(entries) });
+  },
+};

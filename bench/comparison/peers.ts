@@ -1,0 +1,63 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { LOOPBACK } from '../../test/support/ports';
+import type { Contender } from './deployment';
+import { startSubgraphs } from './federation';
+import { serverFile } from './ours';
+
+/** Beside the other scenarios, this node_modules would give their workers a second graphql. */
+export const PEERS = join(__dirname, '../peers');
+
+type Store = 'memory' | 'Redis';
+
+export function installPeers(): void {
+  const quietly = ['--no-audit', '--no-fund', '--no-update-notifier', '--loglevel=error'];
+  execFileSync('npm', ['install', '--prefix', PEERS, '--no-save', '--ignore-scripts', ...quietly], {
+    stdio: ['ignore', 2, 2],
+    timeout: 300_000,
+  });
+}
+
+const peer =
+  (name: string, file: string) =>
+  (store: Store): Contender => ({
+    name: `${name} (${store})`,
+    kind: 'peer',
+    redis: store === 'Redis',
+    prepare: async (site) => () => site.start('both', () => [join(PEERS, file)]),
+  });
+
+export const apollo = peer('Apollo response cache', 'apollo.mjs');
+export const yoga = peer('Yoga response cache', 'yoga.mjs');
+export const mercurius = peer('Mercurius cache', 'mercurius.mjs');
+export const bentocache = { ...peer('', 'bentocache.mjs')('Redis'), name: 'bentocache (memory and Redis)' };
+
+export const uncached: Contender = {
+  name: 'Apollo Server, no cache',
+  kind: 'baseline',
+  redis: false,
+  prepare: async (site) => () => site.start('both', () => serverFile('uncached')),
+};
+
+export const apolloGateway = (store?: Store): Contender => ({
+  name: store ? `@apollo/gateway, response cache (${store})` : '@apollo/gateway',
+  kind: store ? 'peer' : 'baseline',
+  redis: store === 'Redis',
+  async prepare(site) {
+    const hints = store !== undefined;
+    const { supergraph } = await startSubgraphs(site, hints);
+    return () => site.start('front', () => [join(PEERS, 'apolloGateway.mjs')], { supergraph, hints });
+  },
+});
+
+export const hive = (store: Store, { yogaCache = false, flag = '--jit' } = {}): Contender => ({
+  name: `Hive Gateway, ${yogaCache ? "Yoga's" : 'response'} cache (${store})${flag === '--jit' ? '' : flag}`,
+  kind: 'peer',
+  redis: store === 'Redis',
+  async prepare(site) {
+    const { supergraph } = await startSubgraphs(site);
+    const command = [join(PEERS, 'node_modules/@graphql-hive/gateway/dist/bin.js'), 'supergraph', supergraph];
+    const options = ['-c', join(PEERS, 'hive.config.mjs'), '--host', LOOPBACK, flag];
+    return () => site.start('front', (port) => [...command, ...options, '--port', String(port)], { yogaCache });
+  },
+});

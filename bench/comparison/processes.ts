@@ -1,0 +1,90 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Workspace } from '../../test/support/workspace';
+import { post } from './client';
+import { within } from './deadline';
+
+export interface ServerSettings {
+  port: number;
+  postgres: string;
+  library: string;
+  /** Without it, a peer keeps its entries in the process. */
+  redis?: string | undefined;
+  /** The hot query's response, for servers with no database. */
+  body?: string;
+  supergraph?: string;
+  subgraphs?: { name: string; sdl: string; port: number }[];
+  /** Subgraphs send Apollo's cache hints, and Apollo's gateway caches by them. */
+  hints?: boolean;
+  /** Hive Gateway uses Yoga's plugin and stores in place of its own. */
+  yogaCache?: boolean;
+}
+
+export interface OriginCounts {
+  statements: number;
+  products: number;
+  stalled: number;
+}
+
+export type Control = 'count' | 'delay' | 'stall' | 'release';
+export type Server = ReturnType<typeof spawnServer>;
+
+const START_TIMEOUT_MS = 60_000;
+const MICROS_PER_TICK = 10_000;
+
+/** Nothing is inherited, so no key or token can turn a peer's reporting on. */
+const ENVIRONMENT = {
+  PATH: process.env.PATH,
+  NODE_ENV: 'production',
+  APOLLO_TELEMETRY_DISABLED: 'true',
+  OTEL_SDK_DISABLED: 'true',
+  DO_NOT_TRACK: '1',
+  NO_UPDATE_NOTIFIER: '1',
+};
+
+export function spawnServer(workspace: Workspace, cores: string, args: string[], settings: ServerSettings) {
+  const child = spawn('taskset', ['-c', cores, process.execPath, ...args], {
+    cwd: workspace.dir,
+    env: { ...ENVIRONMENT, BENCH_SETTINGS: JSON.stringify(settings) },
+    stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+  });
+  workspace.adopt(child);
+  const ended = new Promise((resolve) => child.once('exit', resolve).once('error', resolve));
+  let output = '';
+  for (const stream of [child.stdout!, child.stderr!]) {
+    stream.on('data', (chunk: Buffer) => (output = (output + chunk.toString()).slice(-4000)));
+  }
+  const proc = (file: string) => readFileSync(`/proc/${child.pid}/${file}`, 'utf8');
+
+  return {
+    port: settings.port,
+    async ready() {
+      const untilMs = performance.now() + START_TIMEOUT_MS;
+      while (!(await post(settings.port, { query: '{ __typename }' }, 5000).catch(() => false))) {
+        if (child.exitCode !== null || child.signalCode !== null || performance.now() > untilMs) {
+          throw new Error(`It did not start: ${/^\w*Error.*/m.exec(output)?.[0] ?? output}`);
+        }
+        await sleep(100);
+      }
+    },
+    /** Only for a process that reads the database. */
+    async control(control: Control, value?: number): Promise<OriginCounts> {
+      const reply = once(child, 'message');
+      child.send({ control, value });
+      return (await within(10, 'Reaching the origin', reply))[0];
+    },
+    cpuMicros() {
+      const [user, system] = proc('stat').split(') ')[1]!.split(' ').slice(11, 13).map(Number);
+      return (user! + system!) * MICROS_PER_TICK;
+    },
+    residentMiB: () => Number(/VmRSS:\s+(\d+)/.exec(proc('status'))![1]) / 1024,
+    signal: (signal: NodeJS.Signals) => void child.kill(signal),
+    async stop() {
+      child.kill('SIGTERM');
+      child.kill('SIGCONT');
+      await within(10, 'Stopping', ended).catch(() => child.kill('SIGKILL'));
+    },
+  };
+}

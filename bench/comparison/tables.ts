@@ -1,0 +1,57 @@
+import { median, withRange } from '../support/statistics';
+import type { Contender } from './deployment';
+import { rateOf, ratesOf, type Result } from './race';
+import type { Target, Workload } from './workloads';
+
+export const figure = (value: number, digits = 0) =>
+  value.toLocaleString('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits });
+
+export function table(head: string[], rows: string[][]): string {
+  const line = (cells: string[]) => `| ${head.map((_, i) => cells[i]?.replaceAll('|', '\\|') ?? '').join(' | ')} |`;
+  return [head, head.map(() => '---'), ...rows].map(line).join('\n');
+}
+
+export const totalOf = ({ turns }: Result, name: keyof Result['turns'][number]) =>
+  turns.reduce((total, turn) => total + (turn[name] ?? 0), 0);
+
+const COLUMNS: Record<string, (result: Result) => string> = {
+  'Requests/s': (result) => figure(rateOf(result)),
+  'p99 ms': ({ turns }) => figure(median(turns.map(({ p99Ms }) => p99Ms)), 1),
+  'Origin calls per 1,000': (result) => figure((1000 * totalOf(result, 'statements')) / totalOf(result, 'requests')),
+  'Stale reads': (result) =>
+    result.turns[0]!.staleReads === undefined
+      ? 'no writes'
+      : `${figure(totalOf(result, 'staleReads'))} of ${figure(totalOf(result, 'requests'))}`,
+  'CPU µs per request': (result) => figure(totalOf(result, 'cpuMicros') / totalOf(result, 'requests')),
+  'Core busy': (result) => `${figure(totalOf(result, 'cpuMicros') / totalOf(result, 'seconds') / 1e4)}%`,
+  'Servers MiB': ({ memory }) => figure(memory!.residentMiB),
+  'Redis MiB': ({ memory }) => (memory!.redisMiB === undefined ? 'none' : figure(memory!.redisMiB)),
+};
+
+export const fastestFirst = (results: Result[]) =>
+  results.filter(({ failure }) => !failure).sort((a, b) => rateOf(b) - rateOf(a));
+
+function verdictOf({ ours, rivals, least }: Target, results: Result[]): string[][] {
+  const among = (group: Contender[]) => fastestFirst(results.filter(({ contender }) => group.includes(contender)));
+  const [[our], ranked] = [among(ours), among(rivals)];
+  const [rival] = ranked;
+  if (!our || !rival) return [];
+  const ratios = ratesOf(our).map((rate, round) => rate / ratesOf(rival)[round]!);
+  const stale = totalOf(our, 'staleReads') > 0;
+  const outcome = least !== undefined && median(ratios) >= least && !stale ? 'met' : 'MISSED';
+  const caveats = `${stale ? ', with stale reads' : ''}${ranked.length < rivals.length ? ', with a peer absent' : ''}`;
+  const target = least === undefined ? 'none' : `${least.toFixed(2)}: ${outcome}${caveats}`;
+  return [[our.contender.name, rival.contender.name, withRange(ratios), target]];
+}
+
+export function workloadTables({ title, targets }: Workload, results: Result[]): string {
+  const rows = [
+    ...fastestFirst(results).map((result) => [result.contender.name, ...Object.values(COLUMNS).map((cell) => cell(result))]),
+    ...results.flatMap(({ contender, failure }) => (failure ? [[contender.name, `failed: ${failure}`]] : [])),
+  ];
+  return [
+    `### ${title}`,
+    table(['Contender', ...Object.keys(COLUMNS)], rows),
+    table(['Ours', 'Against', 'Ratio', 'Target'], targets.flatMap((target) => verdictOf(target, results))),
+  ].join('\n\n');
+}

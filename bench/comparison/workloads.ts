@@ -1,0 +1,82 @@
+import type { Contender } from './deployment';
+import { HOT_RESPONSE, hotLoad } from './hotLoad';
+import { mixLoad } from './mixLoad';
+import { federatedGateway, gateway, library, serverFile } from './ours';
+import { apollo, apolloGateway, bentocache, hive, mercurius, uncached, yoga } from './peers';
+import type { Course } from './race';
+
+export interface Target {
+  /** The fastest of `ours` is compared with the fastest of `rivals`. */
+  ours: Contender[];
+  rivals: Contender[];
+  /** Without it, the ratio is only shown. */
+  least?: number;
+}
+
+export interface Workload extends Course {
+  title: string;
+  inChart: boolean;
+  targets: Target[];
+}
+
+const withoutDatabase = (name: string, kind: Contender['kind'], file: string): Contender => ({
+  name,
+  kind,
+  redis: kind === 'ours',
+  prepare: async (site) => () => site.start('front', () => serverFile(file), { body: HOT_RESPONSE }),
+});
+
+const bare = withoutDatabase('Bare node:http', 'baseline', 'bare');
+const without = withoutDatabase('Apollo Server alone', 'baseline', 'undirected');
+const withUs = withoutDatabase('With Breakwater', 'ours', 'undirected');
+
+const apolloInMemory = apollo('memory');
+const inMemory = [apolloInMemory, yoga('memory'), mercurius('memory')];
+const onRedis = [yoga('Redis'), mercurius('Redis'), bentocache];
+const plainGateway = apolloGateway();
+const cachingGateway = apolloGateway('memory');
+const hives = [hive('memory'), hive('Redis'), hive('Redis', { yogaCache: true }), hive('memory', { yogaCache: true }), hive('memory', { yogaCache: true, flag: '--hive-router-runtime' })];
+
+const HOT = { instances: 1, warmUpSeconds: 2, turnSeconds: 1, loadOf: hotLoad };
+const MIX = { instances: 2, warmUpSeconds: 5, turnSeconds: 1, loadOf: mixLoad, inChart: true };
+
+export const WORKLOADS: Record<string, Workload> = {
+  hot: {
+    ...HOT,
+    title: 'Hot query of 20 products',
+    inChart: true,
+    contenders: [bare, gateway, library, ...inMemory, bentocache, uncached],
+    targets: [
+      { ours: [gateway], rivals: [bare], least: 0.8 },
+      { ours: [gateway], rivals: [...inMemory, bentocache], least: 1.7 },
+      { ours: [library], rivals: [apolloInMemory], least: 1.2 },
+    ],
+  },
+  'no-directive': {
+    ...HOT,
+    title: 'No directive in the schema',
+    inChart: false,
+    warmUpSeconds: 3,
+    contenders: [without, withUs],
+    targets: [{ ours: [withUs], rivals: [without], least: 0.95 }],
+  },
+  shop: {
+    ...MIX,
+    title: 'Shop on PostgreSQL, 2 instances, 2% writes',
+    contenders: [gateway, library, ...onRedis, ...inMemory, uncached],
+    targets: [
+      { ours: [gateway, library], rivals: [...onRedis, ...inMemory], least: 1.5 },
+      { ours: [gateway, library], rivals: onRedis },
+    ],
+  },
+  federated: {
+    ...MIX,
+    title: 'Federated shop, 2 instances, 2% writes',
+    contenders: [federatedGateway, plainGateway, cachingGateway, ...hives],
+    targets: [
+      { ours: [federatedGateway], rivals: [plainGateway], least: 3 },
+      { ours: [federatedGateway], rivals: hives, least: 1 },
+      { ours: [federatedGateway], rivals: [cachingGateway] },
+    ],
+  },
+};
