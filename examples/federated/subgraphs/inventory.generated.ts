@@ -195,6 +195,7 @@ export type CachedDirectiveArgs = {
   key?: Maybe<Scalars['String']['input']>;
   nullTtl?: Maybe<Scalars['Float']['input']>;
   refreshAhead?: Maybe<Scalars['Boolean']['input']>;
+  reload?: Maybe<Scalars['Boolean']['input']>;
   scope?: Maybe<CachedScope>;
   staleIfError?: Maybe<Scalars['Float']['input']>;
   swr?: Maybe<Scalars['Float']['input']>;
