@@ -7,7 +7,7 @@ import { readConfig } from '../gateway/config/readConfig';
 import type { Environment } from '../gateway/config/variables';
 import { UsageError } from '../support/errors';
 
-const DEFAULT_FILES = ['breakwater.yaml', 'breakwater.yml'];
+export const DEFAULT_FILES = ['breakwater.yaml', 'breakwater.yml'];
 
 export interface ConfigOptions {
   config?: string;

@@ -5,6 +5,10 @@ import type { Environment } from '../gateway/config/variables';
 import { check } from './check';
 import { configFrom, withSourceOptions } from './configOptions';
 import type { ConfigOptions } from './configOptions';
+import { doctor } from './doctor';
+import { fleetFrom, withFleetOptions } from './fleetOptions';
+import type { FleetOptions } from './fleetOptions';
+import { invalidate } from './invalidate';
 import { serve } from './serve';
 
 const GUIDE = `
@@ -13,6 +17,8 @@ Examples:
   breakwater serve --supergraph supergraph.graphql --port 4000
   breakwater serve --upstream http://localhost:4001/graphql --policy cache.graphql
   breakwater check --strict
+  breakwater invalidate Product:1 --config breakwater.yaml
+  breakwater doctor --redis redis://localhost:6379 --namespace shop
 
 A config (breakwater.yaml):
   port: 4000             # GraphQL at /graphql; also /healthz and /readyz
@@ -46,6 +52,20 @@ export function createProgram(environment: Environment): Command {
     .option('--strict', 'exit with 1 on a warning too, such as a field that nothing invalidates')
     .action(async (options: ConfigOptions & { strict?: boolean }) =>
       check(await configFrom(options, environment), options.strict === true),
+    );
+
+  withFleetOptions(program.command('invalidate'))
+    .description('invalidate tags, and wait until the fleet has applied them')
+    .argument('<tags...>', "such as Product:1, 'Product[]' or Product")
+    .action(async (tags: string[], options: FleetOptions) =>
+      invalidate(tags, await fleetFrom(options, environment)),
+    );
+
+  withFleetOptions(program.command('doctor'))
+    .description('inspect Redis and the fleet; exit with 1 on a serious finding')
+    .option('--keys <number>', 'how many keys to scan on each primary', '100000')
+    .action(async ({ keys, ...options }: FleetOptions & { keys: string }) =>
+      doctor(await fleetFrom(options, environment), keys),
     );
 
   return program;

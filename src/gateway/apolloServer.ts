@@ -3,6 +3,7 @@ import * as disabled from '@apollo/server/plugin/disabled';
 import { GraphQLError, OperationTypeNode } from 'graphql';
 import type { ExecutionResult, OperationDefinitionNode } from 'graphql';
 import type { Caller, Graph } from '../federation/graph';
+import type { Explanation } from '../observe/explain';
 import { ignore } from '../support/promises';
 import type { Log } from './log';
 import type { PersistedQueries } from './persistedQueries';
@@ -11,6 +12,7 @@ import { runOperation } from './runOperation';
 /** One request's way through Apollo Server. The rest is filled in if it gets as far as execution. */
 export interface Passage {
   readonly caller: Caller;
+  readonly explanation: Explanation | undefined;
   operation?: OperationDefinitionNode | undefined;
   result?: ExecutionResult;
   /** It brought a persisted query's text. */
@@ -53,8 +55,12 @@ export async function startApollo(
           const message = obstacle(operation, operationName);
           if (message)
             return { errors: [new GraphQLError(message, { extensions: { code: 'BAD_REQUEST' } })] };
-          const { caller } = passage;
-          return (passage.result = await runOperation(graph, { document, operationName, variables, caller }));
+          const { caller, explanation } = passage;
+          return (passage.result = await runOperation(
+            graph,
+            { document, operationName, variables, caller },
+            explanation,
+          ));
         },
       }),
       stop: async () => {},

@@ -1,6 +1,7 @@
 import type { Responses } from '../cache/responses';
 import type { Engine } from '../engine/engine';
 import type { Graph } from '../federation/graph';
+import type { Observer } from '../observe/observer';
 import type { Apollo } from './apolloServer';
 import type { Callers } from './callers';
 import type { Config } from './config/configShape';
@@ -14,6 +15,7 @@ import type { Work } from './work';
 /** One version of the graph, with all that must not outlive it. */
 export interface Version {
   readonly graph: Graph;
+  readonly subgraphs: readonly string[];
   readonly apollo: Apollo;
   readonly responses: Responses<Reply>;
 }
@@ -22,6 +24,7 @@ export interface Version {
 export interface Front {
   readonly config: Config;
   readonly engine: Engine;
+  readonly observer: Observer;
   readonly log: Log;
   readonly callers: Callers;
   readonly cors: Cors;

@@ -3,10 +3,14 @@ import type { Server } from 'node:http';
 import { isIPv6 } from 'node:net';
 import type { AddressInfo } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
+import { startChanges } from '../changes/startChanges';
+import type { Changes } from '../changes/startChanges';
 import { Engine } from '../engine/engine';
 import type { Surroundings } from '../engine/engine';
 import { buildGraph } from '../federation/buildGraph';
+import { Observer } from '../observe/observer';
 import { messageOf, UsageError } from '../support/errors';
+import { AdminServer } from './admin/adminServer';
 import { startApollo } from './apolloServer';
 import { Callers } from './callers';
 import type { Config } from './config/configShape';
@@ -25,6 +29,9 @@ import { Work } from './work';
 
 /** The parts of a running gateway, wired together. */
 export class Gateway {
+  readonly admin: AdminServer | undefined;
+  private readonly observer: Observer;
+  private changes: Changes | undefined;
   private readonly network: Network;
   private readonly versions: GraphWatcher<Version>;
   private readonly server: Server;
@@ -42,6 +49,8 @@ export class Gateway {
     );
     try {
       await gateway.versions.start();
+      gateway.changes = await startChanges(gateway.engine, config.changes);
+      await gateway.admin?.listen();
       await gateway.listen();
     } catch (error) {
       await gateway.close();
@@ -66,14 +75,21 @@ export class Gateway {
           persistedQueries,
           log,
         });
-        return { graph, apollo, responses: engine.createResponses() };
+        const subgraphs = endpoints.map(({ name }) => name);
+        return { graph, subgraphs, apollo, responses: engine.createResponses() };
       },
       config.poll * 1000,
       log,
     );
+    // With no admin port, nobody could read the counters.
+    this.observer = new Observer(engine, {
+      ...config,
+      metrics: config.metrics && config.admin !== undefined,
+    });
     const front: Front = {
       config,
       engine,
+      observer: this.observer,
       log,
       callers: new Callers(config),
       cors: new Cors(config.cors.origins),
@@ -83,6 +99,7 @@ export class Gateway {
     };
     this.server = createHttpServer(front);
     this.sockets = new SocketServer(this.server, front);
+    this.admin = config.admin && new AdminServer(front, config.admin);
   }
 
   get url(): string {
@@ -132,6 +149,8 @@ export class Gateway {
     await this.work.finished();
     clearTimeout(timer);
     cutOff();
-    await this.engine.close();
+    this.admin?.close();
+    this.observer.close();
+    await Promise.all([this.changes?.close(), this.engine.close()]);
   }
 }

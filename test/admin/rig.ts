@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { execute, parse } from 'graphql';
 import type { Surroundings } from '../../src/engine/engine';
 import { startInstance } from '../support/instance';
 import { LOOPBACK } from '../support/ports';
@@ -87,7 +88,19 @@ export async function startAdmin(options: object = {}, surroundings?: Surroundin
     schema: instance.schema,
     context: ({ authorization }) => (viewers.push(authorization), { viewer: authorization }),
   });
-  const read = (ids: number[], field = 'product') =>
-    Promise.all(ids.map((id) => instance.data(`{ ${field}(id: ${id}) { name } }`)));
+  const read = (ids: number[], field = 'product') => {
+    const document = parse(`query ($id: ID!) { ${field}(id: $id) { name } }`);
+    const one = async (id: number) => {
+      const { data, errors } = await execute({
+        schema: instance.schema,
+        document,
+        variableValues: { id },
+        contextValue: {},
+      });
+      if (errors) throw errors[0];
+      return data;
+    };
+    return Promise.all(ids.map(one));
+  };
   return { ...instance, ...adminClient(await serve(handler)), handler, origin, read, viewers };
 }

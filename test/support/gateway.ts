@@ -66,6 +66,7 @@ export async function startGateway(settings: Settings, files: Files = {}, surrou
   return {
     ...gatewayClient(gateway.url),
     engine: gateway.engine,
+    adminUrl: gateway.admin?.url,
     logs,
     write: (changed: Files) => writeFiles(workspace, changed),
     async stop() {

@@ -1,7 +1,9 @@
 import { isAbsolute, join } from 'node:path';
 import { z } from 'zod';
+import { changesOption } from '../../changes/changesOption';
 import { engineShape } from '../../engine/settings';
 import { byForm, count, fields, seconds, text } from '../../engine/validate';
+import { adminToken } from '../../observe/admin/adminToken';
 import { cookieName, headerName, ownHeaders, passedHeaderName, TRACING_HEADERS } from './headerShapes';
 
 const MIB = 1024 * 1024;
@@ -81,6 +83,12 @@ export function configShape(directory: string) {
       subgraphBytes: count(1).default(64 * MIB),
     }).prefault({}),
     log: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+    admin: fields({
+      port: port.default(4040),
+      host: text('127.0.0.1').default('127.0.0.1'),
+      token: adminToken.optional(),
+    }).optional(),
+    changes: changesOption,
     ...engineKeys,
   }).superRefine(({ subgraphs, supergraph, upstream }, context) => {
     const mistake = (path: string[], message: string): void => {
@@ -98,4 +106,5 @@ export function configShape(directory: string) {
 
 export type Config = z.output<ReturnType<typeof configShape>>;
 export type ServiceConfig = Config['subgraphs'][string];
+export type AdminConfig = NonNullable<Config['admin']>;
 export type Limits = Config['limits'];

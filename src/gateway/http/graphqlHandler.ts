@@ -3,11 +3,12 @@ import { OperationTypeNode } from 'graphql';
 import type { Response } from '../../cache/responses';
 import { Trail } from '../../cache/trail';
 import type { Visit } from '../../invalidation/visit';
+import type { Explanation } from '../../observe/explain';
 import { digest } from '../../support/digest';
 import type { Passage } from '../apolloServer';
 import { notReady } from '../front';
 import type { Front, Version } from '../front';
-import { readBody } from '../readBody';
+import { readBody } from '../../support/readBody';
 import { overLimit } from '../refusal';
 import { admit } from './admit';
 import { CACHE_STATUS, CacheHeaders } from './cacheHeaders';
@@ -23,6 +24,7 @@ interface Exchange {
   readonly text: string;
   readonly version: Version;
   readonly visit: Visit;
+  readonly explanation: Explanation | undefined;
 }
 
 /**
@@ -55,11 +57,13 @@ export class GraphqlHandler {
   }
 
   private answer(response: ServerResponse, text: string): void {
-    const { versions, engine, work } = this.front;
+    const { versions, engine, observer, work } = this.front;
     try {
       const version = versions.current;
       if (!version) throw notReady();
-      const exchange = { response, text, version, visit: engine.log.visit() };
+      const explanation = observer.explainer?.begin((name) => response.req.headers[name]);
+      const exchange = { response, text, version, visit: engine.log.visit(), explanation };
+      explanation?.follow(exchange.visit);
       if (this.replay(exchange, true) || this.replay(exchange, false)) return;
       work.track(this.execute(exchange)).catch((error: unknown) => this.sender.fail(response, error));
     } catch (error) {
@@ -76,17 +80,22 @@ export class GraphqlHandler {
   }
 
   private async execute(exchange: Exchange): Promise<void> {
-    const { response, text, version, visit } = exchange;
+    const { response, text, version, visit, explanation } = exchange;
     const { callers, limits } = this.front;
     const trail = new Trail();
     const caller = callers.create(response.req.headers, visit, trail);
-    const passage: Passage = { caller };
+    const passage: Passage = { caller, explanation };
     const outcome = await passThrough(response.req, text, { apollo: version.apollo, limits, passage });
     const { status, body, type, allow } = outcome;
     this.logRequest(exchange, status, 'miss', passage);
 
     const isQuery = passage.operation?.operation === OperationTypeNode.QUERY;
-    const isClean = isQuery && status === 200 && !passage.result?.errors?.length && !caller.setCookie.length;
+    const isClean =
+      isQuery &&
+      !explanation &&
+      status === 200 &&
+      !passage.result?.errors?.length &&
+      !caller.setCookie.length;
     const etag = isClean ? `W/"${digest(type + body).slice(0, 22)}"` : undefined;
     // A request that registers a persisted query must reach Apollo Server each time, to do so.
     const stored =

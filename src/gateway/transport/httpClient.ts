@@ -1,7 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import type { SubgraphRequest, SubgraphResponse } from '../../federation/graph';
-import { readBody } from '../readBody';
+import { readBody } from '../../support/readBody';
 import type { Endpoint } from './endpoint';
 import { SubgraphError } from './subgraphError';
 import { subgraphResponse } from './subgraphResponse';

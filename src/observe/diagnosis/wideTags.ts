@@ -6,10 +6,10 @@ const MIN_ENTRIES = 100;
 /** `Mutation.field`, with its subgraph in a gateway, or the bare word where a front does not say which. */
 const MUTATION = /^((\S+ )?\w+\.\w+|mutation)$/;
 
-function narrower(tag: string, mutation: string, field: string): string {
+function narrower(tag: string, field: string): string {
   return tag.endsWith('[]')
-    ? `Give ${field} tags of its own in place of its list tag, as in @cached(tags: ["Category:{args.id}"]), and fire those from ${mutation}.`
-    : `Name the entity in place of its whole type, as in @invalidates(tags: ["Product:{args.id}"]) on ${mutation}.`;
+    ? `Give ${field} tags of its own in place of its list tag, as in @cached(tags: ["Category:{args.id}"]), and fire those from the mutation.`
+    : 'Name the entity in place of its whole type, as in @invalidates(tags: ["Product:{args.id}"]).';
 }
 
 /** One tag takes many entries: a mutation that invalidates too much or, from any other source, an avalanche. */
@@ -28,10 +28,8 @@ export const wideTags: Rule = ({ slices, sources }) => {
     const found = { severity: 'warning', size, tag, detail } as const;
     const source = sources.get(tag);
     if (source !== undefined && MUTATION.test(source)) {
-      const title = `${source} invalidates too much`;
-      return [
-        { ...found, pattern: 'over-invalidation', field: source, title, fix: narrower(tag, source, field) },
-      ];
+      const title = `${source === 'mutation' ? 'A mutation' : source} invalidates too much`;
+      return [{ ...found, pattern: 'over-invalidation', field: source, title, fix: narrower(tag, field) }];
     }
     const fix =
       'Invalidate entities in place of a whole type. Add @singleFlight, so that the fleet rebuilds each entry once, and set origin.concurrency to what the origin can take.';

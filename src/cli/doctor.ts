@@ -1,0 +1,33 @@
+import { count, validate } from '../engine/validate';
+import type { Checkup } from '../observe/doctor/checkup';
+import { examine } from '../observe/doctor/examine';
+import { bySeverity } from '../observe/finding';
+import { surveyRedis } from '../store/redis/survey';
+import { UsageError } from '../support/errors';
+import type { Fleet } from './fleetOptions';
+
+function linesOf({ name, facts, findings }: Checkup): string[] {
+  return [
+    name,
+    ...facts.map(([fact, value]) => `  ${fact.padEnd(11)}${value}`),
+    ...findings
+      .toSorted(bySeverity)
+      .map(({ severity, title, detail, fix }) => `\n  ${severity}: ${title}\n    ${detail}\n    Fix: ${fix}`),
+    '',
+  ];
+}
+
+/** Prints the state of Redis and of the fleet, and fails on a serious finding. */
+export async function doctor({ redis, namespace }: Fleet, keys: string): Promise<void> {
+  if (!redis) throw new UsageError('The config has no redis, so there is nothing to inspect.');
+  const maxKeys = validate(count(1), Number(keys), 'breakwater doctor', '--keys');
+  const checkups = examine(await surveyRedis(redis, namespace, maxKeys), namespace);
+  console.log(checkups.flatMap(linesOf).join('\n'));
+
+  const [serious, warnings, notices] = ['serious', 'warning', 'notice'].map(
+    (level) =>
+      checkups.flatMap(({ findings }) => findings).filter(({ severity }) => severity === level).length,
+  );
+  console.log(`Serious: ${serious}. Warnings: ${warnings}. Notices: ${notices}.`);
+  if (serious) process.exitCode = 1;
+}

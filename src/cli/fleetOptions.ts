@@ -1,0 +1,43 @@
+import { existsSync } from 'node:fs';
+import type { Command } from 'commander';
+import { engineShape } from '../engine/settings';
+import type { EngineSettings } from '../engine/settings';
+import { fields, validate } from '../engine/validate';
+import type { Config } from '../gateway/config/configShape';
+import { readConfig } from '../gateway/config/readConfig';
+import type { Environment } from '../gateway/config/variables';
+import { UsageError } from '../support/errors';
+import { DEFAULT_FILES } from './configOptions';
+
+export interface FleetOptions {
+  config?: string;
+  redis?: string;
+  namespace?: string;
+}
+
+/** How to reach a running fleet. */
+export type Fleet = EngineSettings & Partial<Pick<Config, 'admin'>>;
+
+export function withFleetOptions(command: Command): Command {
+  return command
+    .option('-c, --config <file>', `the gateway's config (default: ${DEFAULT_FILES[0]})`)
+    .option('--redis <url>', "the fleet's Redis, in place of a config")
+    .option('--namespace <name>', 'its namespace (default: "default")');
+}
+
+export async function fleetFrom(options: FleetOptions, environment: Environment): Promise<Fleet> {
+  const { config, ...given } = options;
+  const file =
+    config ?? (given.redis === undefined ? DEFAULT_FILES.find((name) => existsSync(name)) : undefined);
+  if (file === undefined && given.redis === undefined)
+    throw new UsageError(`There is no ${DEFAULT_FILES[0]} here. Give --config, or --redis and --namespace.`);
+  const {
+    redis,
+    namespace,
+    delay,
+    admin,
+  }: Partial<Record<'redis' | 'namespace' | 'delay', unknown>> & Pick<Fleet, 'admin'> =
+    file === undefined ? given : await readConfig(file, given, environment);
+  // Only these, so that a command opens no lock service and follows no feed.
+  return { ...validate(fields(engineShape), { redis, namespace, delay }, 'breakwater'), admin };
+}
