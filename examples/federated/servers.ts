@@ -32,7 +32,7 @@ function createServer(name: string, resolvers: object): ApolloServer<Context> {
   // All that a subgraph takes from Breakwater is the directives' definitions.
   const typeDefs = parse(readSdl(`federated/${name}`) + readSdl('directives'));
   return new ApolloServer<Context>({
-    schema: buildSubgraphSchema({ typeDefs, resolvers: resolvers as GraphQLResolverMap }),
+    schema: buildSubgraphSchema({ typeDefs, resolvers: resolvers as GraphQLResolverMap<unknown> }),
     // Apollo Server would answer `Cache-Control: no-store`, and the gateway would obey.
     plugins: [ApolloServerPluginCacheControlDisabled(), ApolloServerPluginInlineTraceDisabled()],
     includeStacktraceInErrorResponses: false,
