@@ -9,7 +9,7 @@ export type { Breakwater } from './breakwater';
 export type { LockOptions } from './lockApi';
 export type { Codec } from './cache/classes';
 export type { ChangesOption } from './changes/options';
-export type { OriginOptions, ShadowOptions } from './engine/options';
+export type { LocksOptions, OriginOptions, ShadowOptions } from './engine/options';
 export type { JobRun } from './ledger/job';
 export type { JobOptions, StockCounter, StockOptions } from './ledger/ledgerApi';
 export type { Taken } from './ledger/stock';
