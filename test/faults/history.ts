@@ -21,6 +21,8 @@ export interface Response {
   error?: string | undefined;
   /** The response said `INVALIDATION_PENDING`. */
   pending: boolean;
+  /** It was a stored whole response. Only a front that can tell says so. */
+  replayed?: boolean;
 }
 
 /** Timed inside the instance, so that the way to the harness hides no race. */

@@ -10,6 +10,7 @@ import { sentinel } from './faults/sentinel';
 import { standalone } from './faults/standalone';
 import { now } from './history';
 import { runRound } from './round';
+import { MAX_UNANSWERED } from './stage';
 
 const CALM_MS = 10_000;
 const SHOWN_VIOLATIONS = 15;
@@ -26,6 +27,7 @@ async function main(): Promise<boolean> {
       seed: { type: 'string', default: String(randomInt(1e9)) },
       operations: { type: 'string', default: '1000000' },
       rate: { type: 'string', default: '4500' },
+      unanswered: { type: 'string', default: String(MAX_UNANSWERED) },
       fault: { type: 'string', multiple: true },
       front: { type: 'string' },
       library: { type: 'string' },
@@ -34,6 +36,7 @@ async function main(): Promise<boolean> {
   const seed = wholeNumber('seed', values.seed, 0);
   const wanted = wholeNumber('operations', values.operations, 1);
   const rate = wholeNumber('rate', values.rate, 200);
+  const maxUnanswered = wholeNumber('unanswered', values.unanswered, 1);
   const front = values.front && resolve(values.front);
   const known = topologies.flatMap(([, { faults }]) => Object.keys(faults));
   const chosen = values.fault ?? known;
@@ -51,7 +54,15 @@ async function main(): Promise<boolean> {
     const [name, topology] = topologies[round % topologies.length]!;
     const only = chosen.filter((fault) => fault in topology.faults);
     if (only.length === 0) continue;
-    const options = { seed: seed + round, rate, front, library: values.library, only, calmMs: CALM_MS };
+    const options = {
+      seed: seed + round,
+      rate,
+      maxUnanswered,
+      front,
+      library: values.library,
+      only,
+      calmMs: CALM_MS,
+    };
     const { history, unrecovered } = await runRound(topology, options);
     const violations = check(history);
     const answered = history.operations.filter(({ answer }) => answer).length;
@@ -62,8 +73,12 @@ async function main(): Promise<boolean> {
     for (const [what, count] of Object.entries(coverageOf(history))) add(what, count);
 
     console.log(`Round ${round}, ${name}: ${answered} operations, ${violations.length} violations.`);
-    for (const { promise, message } of violations.slice(0, SHOWN_VIOLATIONS))
-      console.log(`  ${promise}: ${message}`);
+    // By promise, so that a slow machine's many delays do not bury one stale read.
+    for (const broken of new Set(violations.map(({ promise }) => promise))) {
+      const found = violations.filter(({ promise }) => promise === broken);
+      console.log(`  ${broken}: ${found.length}`);
+      for (const { message } of found.slice(0, SHOWN_VIOLATIONS)) console.log(`    ${message}`);
+    }
     for (const fault of unrecovered) console.log(`  Caching did not resume after "${fault}".`);
   }
 

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { ChannelClosedError } from '../support/channel';
 import { startFleet, type Fleet } from '../support/fleet';
 import { pollUntil } from '../support/pollUntil';
@@ -14,14 +14,17 @@ export const NAMESPACE = 'faults';
 const FLEET_SIZE = 3;
 const TICK_MS = 5;
 const DRAIN_MS = 15_000;
-/** Past this an instance gets no more, so that a slow machine lowers the rate and builds no backlog. */
-const MAX_UNANSWERED = 600;
+export const MAX_UNANSWERED = 600;
 /** More writes than this would leave no row alone long enough for a lost delete to show. */
 const WRITES_PER_SECOND = 50;
+/** At a low rate, more than this would leave few reads to be hits. */
+const MAX_WRITE_SHARE = 0.05;
 
 export interface StageOptions {
   /** Operations per second, for the whole fleet. */
   rate: number;
+  /** Past this an instance gets no more, so that a slow machine lowers the rate and builds no backlog. */
+  maxUnanswered?: number;
   /** The path of a front's module. Default: fronts/library.ts. */
   front?: string | undefined;
   /** The directory of the build under test. Default: src/. */
@@ -46,7 +49,10 @@ export class Stage {
     random: Random,
   ) {
     this.database = new Database(this.history, random.fork());
-    this.nextRequest = createWorkload(random.fork(), WRITES_PER_SECOND / options.rate);
+    this.nextRequest = createWorkload(
+      random.fork(),
+      Math.min(WRITES_PER_SECOND / options.rate, MAX_WRITE_SHARE),
+    );
     this.routing = random.fork();
     this.random = random.fork();
   }
@@ -57,12 +63,14 @@ export class Stage {
 
   async start(redisOf: (instance: number) => WorkerConfig['redis']): Promise<void> {
     const { front = join(__dirname, 'fronts/library.ts'), library, rate } = this.options;
+    const { maxUnanswered = MAX_UNANSWERED } = this.options;
+    const build = resolve(library ?? join(__dirname, '../../src'));
     this.fleet = await startFleet<typeof worker>({
       worker: join(__dirname, 'worker.ts'),
       size: FLEET_SIZE,
       library,
       env: { NODE_ENV: 'production' },
-      config: (instance) => ({ front, redis: redisOf(instance), namespace: NAMESPACE }),
+      config: (instance) => ({ front, build, redis: redisOf(instance), namespace: NAMESPACE }),
       parent: (instance) => ({
         read: (operation) => this.database.read(operation),
         write: (operation) => this.database.write(operation),
@@ -77,7 +85,7 @@ export class Stage {
       const elapsedMs = Math.min(now() - lastMs, 10 * TICK_MS);
       lastMs = now();
       const instance = this.routing.pick(this.live);
-      if (this.unanswered.get(instance)! >= MAX_UNANSWERED) return;
+      if (this.unanswered.get(instance)! >= maxUnanswered) return;
       this.send(instance, Array.from({ length: Math.round((rate * elapsedMs) / 1000) }, this.nextRequest));
     }, TICK_MS);
   }

@@ -12,6 +12,8 @@ const REPORT_MS = 20;
 export interface WorkerConfig {
   /** The path of a front's module. */
   front: string;
+  /** The directory of the build under test. */
+  build: string;
   redis: string | RedisTarget;
   namespace: string;
 }
@@ -51,6 +53,7 @@ export default async function start({ library, parent, config }: WorkerSetup<Wor
   const startFront: StartFront = createRequire(__filename)(config.front).default;
   const front = await startFront({
     library,
+    build: config.build,
     options: {
       redis: config.redis,
       namespace: config.namespace,

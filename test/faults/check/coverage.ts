@@ -62,5 +62,7 @@ export function coverageOf(history: History): Record<string, number> {
     )
       counts['loads overtaken by a write']++;
   }
-  return counts;
+  const told = evidence.reads.filter(({ answer }) => answer.replayed !== undefined);
+  if (told.length === 0) return counts;
+  return { ...counts, 'whole responses served': told.filter(({ answer }) => answer.replayed).length };
 }

@@ -1,3 +1,4 @@
+import type { FormattedExecutionResult } from 'graphql';
 import type * as Library from '../../../src/index';
 import type { Response } from '../history';
 
@@ -10,6 +11,8 @@ export interface Context {
 export interface FrontSetup {
   /** The build under test. */
   library: typeof Library;
+  /** Its directory, for what the index does not export. */
+  build: string;
   options: Pick<Library.BreakwaterOptions<Context>, 'redis' | 'namespace' | 'delay' | 'logger'>;
   typeDefs: string;
   resolvers: Record<string, Record<string, (parent: unknown, args: unknown, context: Context) => unknown>>;
@@ -24,3 +27,11 @@ export type Front = (
 
 /** The default export of a front's module. */
 export type StartFront = (setup: FrontSetup) => Promise<Front>;
+
+export function responseOf({ data, errors, extensions }: FormattedExecutionResult<any, any>): Response {
+  return {
+    json: JSON.stringify(data?.result ?? null),
+    error: errors?.[0]?.message,
+    pending: extensions?.breakwater?.code === 'INVALIDATION_PENDING',
+  };
+}

@@ -1,7 +1,7 @@
 import { ApolloServer } from '@apollo/server';
 import { makeExecutableSchema } from '@graphql-tools/schema';
 import { execute, parse, type DocumentNode, type FormattedExecutionResult } from 'graphql';
-import type { Context, StartFront } from './front';
+import { responseOf, type Context, type StartFront } from './front';
 
 /** Half the queries run under plain `execute`. The rest go through Apollo Server, whose plugin replays results. */
 const start: StartFront = async ({ library, options, typeDefs, resolvers }) => {
@@ -23,15 +23,8 @@ const start: StartFront = async ({ library, options, typeDefs, resolvers }) => {
     return execute({ schema, document, variableValues: variables, contextValue });
   };
 
-  return async (query, variables, context) => {
-    const result = await run(query, variables, context);
-    const { data, errors, extensions } = result as FormattedExecutionResult<any, any>;
-    return {
-      json: JSON.stringify(data?.result ?? null),
-      error: errors?.[0]?.message,
-      pending: extensions?.breakwater?.code === 'INVALIDATION_PENDING',
-    };
-  };
+  return async (query, variables, context) =>
+    responseOf((await run(query, variables, context)) as FormattedExecutionResult);
 };
 
 export default start;

@@ -1,0 +1,87 @@
+import { once } from 'node:events';
+import { Agent, createServer, request, type IncomingMessage } from 'node:http';
+import { createRequire } from 'node:module';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
+import { buildSubgraphSchema } from '@apollo/subgraph';
+import { execute, parse, type DocumentNode } from 'graphql';
+import { LOOPBACK } from '../../support/ports';
+import { responseOf, type Front, type FrontSetup, type StartFront } from './front';
+
+/** The gateway passes this header on, and keeps it out of its keys. */
+const OPERATION = 'x-request-id';
+const OPEN_CONNECTIONS = 50;
+
+// In the gateway, a root field's PUBLIC does not reach the fields below it. The stricter rule of the two still wins.
+const FEDERATION = /* GraphQL */ `
+  extend schema @link(url: "https://specs.apollo.dev/federation/v2.3", import: ["@key"])
+  extend type Item @key(fields: "id") @cached(ttl: 600, scope: PUBLIC)
+  extend type Query {
+    ping: Boolean
+  }
+`;
+
+async function startSubgraph({ library, typeDefs, resolvers }: FrontSetup): Promise<string> {
+  const modules = [
+    { typeDefs: library.directiveTypeDefs },
+    { typeDefs: parse(typeDefs + FEDERATION), resolvers },
+  ];
+  const schema = buildSubgraphSchema(modules);
+  const documents = new Map<string, DocumentNode>();
+  const answer = async (incoming: IncomingMessage) => {
+    const { query, variables: variableValues } = (await json(incoming)) as any;
+    if (!documents.has(query)) documents.set(query, parse(query));
+    const { authorization: viewer = null, [OPERATION]: operation } = incoming.headers;
+    const contextValue = { viewer, operation: Number(operation) };
+    return execute({ schema, document: documents.get(query)!, variableValues, contextValue });
+  };
+  // It closes no idle connection: a mutation that met one would fail with no fault to blame.
+  const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
+    answer(incoming).then(
+      (result) => response.setHeader('content-type', 'application/json').end(JSON.stringify(result)),
+      () => response.destroy(),
+    );
+  });
+  await once(server.listen(0, LOOPBACK), 'listening');
+  return `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/graphql`;
+}
+
+async function startGateway({ build, options: { logger, ...options } }: FrontSetup, subgraph: string) {
+  const load = (name: string) => createRequire(__filename)(join(build, 'gateway', name));
+  const config = await load('config/readConfig').readConfig(
+    undefined,
+    { ...options, host: LOOPBACK, port: 0, poll: 0, subgraphs: { shelf: subgraph } },
+    {},
+  );
+  const write = (line: string) => {
+    const { level, msg } = JSON.parse(line);
+    if (level !== 'info' || msg.includes('Redis')) logger?.warn(msg);
+  };
+  return new URL((await load('gateway').Gateway.start(config, load('log').createLog('info', { write }))).url);
+}
+
+/** Client, gateway and subgraph speak HTTP within one process, so that a fault strikes them together. */
+const start: StartFront = async (setup) => {
+  const url = await startGateway(setup, await startSubgraph(setup));
+  const agent = new Agent({ keepAlive: true, timeout: 60_000 });
+
+  const front: Front = async (query, variables, { viewer, operation }) => {
+    const headers = {
+      'content-type': 'application/json',
+      [OPERATION]: operation,
+      ...(viewer !== null && { authorization: viewer }),
+    };
+    const sent = request(url, { method: 'POST', agent, headers }).end(JSON.stringify({ query, variables }));
+    const [response] = (await once(sent, 'response')) as [IncomingMessage];
+    const replayed = response.headers['cache-status'] === 'breakwater; hit';
+    return { ...responseOf((await json(response)) as any), replayed };
+  };
+
+  // Node accepts one connection per turn of its loop, so a cold process under load would keep new ones waiting.
+  const ping = () => front('{ result: ping }', {}, { viewer: null, operation: -1 });
+  await Promise.all(Array.from({ length: OPEN_CONNECTIONS }, ping));
+  return front;
+};
+
+export default start;
