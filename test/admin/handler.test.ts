@@ -139,6 +139,14 @@ describe('with Redis', () => {
     await redis.client.zadd('breakwater:default:{reports}:times', Date.now(), 'damaged');
     expect((await a.state()).members).toHaveLength(2);
 
+    await b.read(range(150));
+    await redis.client.flushall();
+    const avalanche = await pollUntil('the finding of the other instance', async () => {
+      await b.read(range(150));
+      return (await a.state()).findings[0];
+    });
+    expect(avalanche).toMatchObject({ pattern: 'avalanche', detail: expect.stringContaining('flush') });
+
     await redis.kill();
     expect(await a.call('invalidation', TAGS)).toMatchObject({
       status: 503,

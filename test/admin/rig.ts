@@ -97,7 +97,7 @@ export async function startAdmin(options: object = {}, surroundings?: Surroundin
         variableValues: { id },
         contextValue: {},
       });
-      if (errors) throw errors[0];
+      if (errors) throw new Error(String(errors));
       return data;
     };
     return Promise.all(ids.map(one));

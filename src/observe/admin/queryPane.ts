@@ -32,6 +32,7 @@ const request = fields({
 
 function documentOf(query: string, schema: GraphQLSchema): DocumentNode {
   try {
+    // eslint-disable-next-line @typescript-eslint/no-deprecated -- older releases of graphql 16 know only this name
     const document = parse(query, { maxTokens: MAX_TOKENS });
     const [mistake] = validateQuery(schema, document);
     if (mistake) throw mistake;
