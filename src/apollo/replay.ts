@@ -74,7 +74,7 @@ export class Replay implements Shortcut, ExecutionListener {
     const needsValue = isNonNullType(info.returnType) && !isListType(getNullableType(info.returnType));
     const part = (needsValue ? parts.find(key, visit) : parts.get(key, visit))?.payload;
     if (!part) {
-      (this.recordings ??= new Map()).set(info.path.key, { key, info, trail: new Trail(), covers });
+      (this.recordings ??= new Map()).set(info.path.key, { key, info, trail: new Trail(true), covers });
       return resolve();
     }
     (this.replayed ??= []).push([info.path.key, part]);

@@ -99,13 +99,14 @@ export class Cache {
 
   private async miss(read: Read, key: string, beganMs: number): Promise<unknown> {
     const { clock, judge, l1 } = this.parts;
-    // Only what is hot already is recorded, which also keeps one-off queries out of memory.
-    read.trail?.spoil();
+    // Reloads and shadow checks learn of an entry from its hits, which a response would keep from them.
+    if (read.trail?.hitsOnly || read.policy.reload || this.parts.shadow) read.trail?.spoil();
     const own: Reason = read.policy.stored
       ? judge.reasonAgainst(l1.last(key), beganMs)
       : { kind: 'unstored' };
     const outcome = await this.obtain(read, key);
     if (outcome.kind === 'built') await outcome.written;
+    else if (outcome.kind !== 'found') read.trail?.spoil();
     const nowMs = clock.now();
     const detour = { tookMs: nowMs - beganMs, reason: outcome.reason ?? own };
     switch (outcome.kind) {
@@ -116,6 +117,7 @@ export class Cache {
         return this.serve(read, key, entry, nowMs, kind, { ...detour, reason: undefined });
       }
       case 'built':
+        read.trail?.add(outcome.entry, read.policy.field);
         this.monitor.answered(read, READ_KINDS.miss, outcome.entry, detour);
         return outcome.value;
       case 'unshared':

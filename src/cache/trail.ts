@@ -15,6 +15,9 @@ export class Trail {
   /** The keys of its entries with `reload`, and when those must be read themselves again to stay known as hot. */
   heat: { readonly keys: Set<string>; readonly untilMs: number } | undefined;
 
+  /** `hitsOnly`: a miss spoils it, for a front to which recording a one-off query would only be a cost. */
+  constructor(readonly hitsOnly = false) {}
+
   noteHeat(key: string, untilMs: number): void {
     (this.heat ??= { keys: new Set(), untilMs }).keys.add(key);
   }

@@ -11,7 +11,6 @@ it('serves a stored response until a mutation through any instance', async () =>
   const redis = await owned(startRedis());
   const { gateway, another } = await startShop({ redis: redis.url });
   const other = await another();
-  await gateway.post(twinOf(READ));
   const [first, second] = [await gateway.post(READ), await gateway.post(READ)];
   expect([statusOf(first), statusOf(second), second.text]).toEqual([STORED, HIT, first.text]);
   await other.post(rename('Pot'));

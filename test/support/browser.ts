@@ -1,6 +1,5 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { chromium, type Browser } from 'playwright-core';
+import { requireProgram } from './programs';
 
 // The last four keep Chromium from calling home.
 const FLAGS = [
@@ -14,10 +13,5 @@ const FLAGS = [
 
 /** The system's Chromium, headless, with an empty profile. The caller closes it. */
 export function startBrowser(): Promise<Browser> {
-  const executablePath = (process.env.PATH ?? '')
-    .split(delimiter)
-    .map((dir) => join(dir, 'chromium'))
-    .find((path) => existsSync(path));
-  if (!executablePath) throw new Error('The tests need chromium on PATH.');
-  return chromium.launch({ executablePath, args: FLAGS });
+  return chromium.launch({ executablePath: requireProgram('chromium'), args: FLAGS });
 }

@@ -91,7 +91,7 @@ export async function invalidating(
   );
   const delayMs = writes.reduce((most, write) => Math.max(most, write.delayMs), 0);
   const lost = identities.fired(name, writes.flatMap(ifLost));
-  const intent = await engine.deletes.intend(lost, delayMs);
+  const intent = await engine.deletes.intend(lost, delayMs, writes[0]?.picked.plan?.coordinate);
   const commit = async (tags: readonly string[]): Promise<void> => {
     if (!(await intent.commit(tags))) execution.caller.isPending = true;
   };
