@@ -24,7 +24,11 @@ const TABLES = `
 `;
 
 export async function runSql(url: string, sql: string) {
-  const client = new Client({ connectionString: url, connectionTimeoutMillis: 10_000, query_timeout: 60_000 });
+  const client = new Client({
+    connectionString: url,
+    connectionTimeoutMillis: 10_000,
+    query_timeout: 60_000,
+  });
   await client.connect();
   return client.query(sql).finally(() => client.end());
 }
@@ -32,7 +36,11 @@ export async function runSql(url: string, sql: string) {
 export const createCatalog = (url: string) => runSql(url, TABLES);
 
 const categoryOf = (id: number) => ({ id: String(id), name: `Category ${id}` });
-const reviewOf = (id: number) => ({ id: String(id), rating: (id % 5) + 1, body: `Review ${id} says that it works.` });
+const reviewOf = (id: number) => ({
+  id: String(id),
+  rating: (id % 5) + 1,
+  body: `Review ${id} says that it works.`,
+});
 
 /** A product's fields but `stock`, by their selection. */
 export const FIELDS: Record<string, (id: number) => unknown> = {
@@ -47,7 +55,10 @@ export const FIELDS: Record<string, (id: number) => unknown> = {
   reviews: (id) => [reviewOf(2 * id - 1), reviewOf(2 * id)],
 };
 
-const NESTED: Record<string, string> = { category: 'category { id name }', reviews: 'reviews { id rating body }' };
+const NESTED: Record<string, string> = {
+  category: 'category { id name }',
+  reviews: 'reviews { id rating body }',
+};
 export const selectionOf = (fields: string[]) => fields.map((field) => NESTED[field] ?? field).join(' ');
 
 export const productOf = (id: number, fields: string[], stock = 0) =>

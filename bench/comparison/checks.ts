@@ -15,8 +15,12 @@ const WATCH_MS = 1200;
 const SCALARS = ['id', 'name', 'description', 'sku', 'brand', 'price', 'weight', 'stock'];
 
 export const readStock = async (port: number, id: number): Promise<number> =>
-  (await ask(port, { query: 'query ($id: ID!) { product(id: $id) { id stock } }', variables: { id: String(id) } }))
-    .product.stock;
+  (
+    await ask(port, {
+      query: 'query ($id: ID!) { product(id: $id) { id stock } }',
+      variables: { id: String(id) },
+    })
+  ).product.stock;
 
 export const restock = async (port: number, id: number, timeoutMs?: number): Promise<number> =>
   (await ask(port, { query: RESTOCK, variables: { id: String(id) } }, timeoutMs)).restock.stock;
@@ -29,9 +33,13 @@ function expectSame(answer: unknown, expected: unknown) {
 async function lookUp(port: number, ids: number[], fields: string[]) {
   const parameters = ids.map((_, i) => `$p${i}: ID!`).join(' ');
   const lookups = ids.map((_, i) => `p${i}: product(id: $p${i}) { ${fields.join(' ')} }`).join(' ');
-  const byAlias = (valueOf: (id: number) => unknown) => Object.fromEntries(ids.map((id, i) => [`p${i}`, valueOf(id)]));
+  const byAlias = (valueOf: (id: number) => unknown) =>
+    Object.fromEntries(ids.map((id, i) => [`p${i}`, valueOf(id)]));
   const data = await ask(port, { query: `query (${parameters}) { ${lookups} }`, variables: byAlias(String) });
-  expectSame(data, byAlias((id) => (id > PRODUCTS ? null : productOf(id, fields))));
+  expectSame(
+    data,
+    byAlias((id) => (id > PRODUCTS ? null : productOf(id, fields))),
+  );
 }
 
 const range = (from: number, length: number) => Array.from({ length }, (_, i) => from + i);
@@ -60,7 +68,8 @@ export async function stalledReader({ ports, origin, firstId }: Subject) {
   await origin('release');
   await stalled;
   await sleep(50);
-  const isStale = async () => (await Promise.all([reader, writer].map((port) => readStock(port, id)))).some((read) => read < stock);
+  const isStale = async () =>
+    (await Promise.all([reader, writer].map((port) => readStock(port, id)))).some((read) => read < stock);
   if (!(await isStale())) return 'no';
   await sleep(WATCH_MS);
   return (await isStale()) ? 'yes' : 'briefly';
@@ -97,7 +106,9 @@ export const queryShapes = (subject: Subject) =>
   productsLoaded(subject, async () => {
     for (let shape = 1; shape <= 200 * subject.scale; shape++) {
       const fields = SCALARS.filter((_, bit) => shape & (1 << bit));
-      await inLanes(5, (lane) => lookUp(subject.ports[0]!, range(subject.firstId + 100 + lane * 20, 20), fields));
+      await inLanes(5, (lane) =>
+        lookUp(subject.ports[0]!, range(subject.firstId + 100 + lane * 20, 20), fields),
+      );
     }
   });
 

@@ -14,14 +14,19 @@ const agent = new Agent({ keepAlive: true, timeout: 3000 });
 export function post(port: number, { user, ...body }: Operation, timeoutMs = 20_000): Promise<string> {
   const headers = { 'content-type': 'application/json', ...(user && { authorization: `Bearer ${user}` }) };
   return new Promise((resolve, reject) => {
-    const sent = request({ host: LOOPBACK, port, path: '/graphql', method: 'POST', headers, agent }, (response) => {
-      let text = '';
-      response.setEncoding('utf8').on('error', reject);
-      response.on('data', (chunk: string) => (text += chunk));
-      response.on('end', () =>
-        response.statusCode === 200 ? resolve(text) : reject(new Error(`Status ${response.statusCode}: ${text}`)),
-      );
-    });
+    const sent = request(
+      { host: LOOPBACK, port, path: '/graphql', method: 'POST', headers, agent },
+      (response) => {
+        let text = '';
+        response.setEncoding('utf8').on('error', reject);
+        response.on('data', (chunk: string) => (text += chunk));
+        response.on('end', () =>
+          response.statusCode === 200
+            ? resolve(text)
+            : reject(new Error(`Status ${response.statusCode}: ${text}`)),
+        );
+      },
+    );
     const timer = setTimeout(() => sent.destroy(new Error(`No answer within ${timeoutMs} ms.`)), timeoutMs);
     sent.on('error', reject).on('close', () => clearTimeout(timer));
     sent.end(JSON.stringify(body));

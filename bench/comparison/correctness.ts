@@ -1,4 +1,12 @@
-import { coldKey, forgottenScope, missingIds, queryShapes, stalledReader, writeThenRead, type Subject } from './checks';
+import {
+  coldKey,
+  forgottenScope,
+  missingIds,
+  queryShapes,
+  stalledReader,
+  writeThenRead,
+  type Subject,
+} from './checks';
 import { inLanes } from './client';
 import { reasonOf, within } from './deadline';
 import { deploy, type Run } from './deployment';
@@ -14,7 +22,7 @@ const CONTENDERS = [
   apollo('Redis'),
   yoga('Redis'),
   mercurius('Redis'),
-  bentocache,
+  bentocache(),
   apolloGateway('Redis'),
   hive('Redis', { yogaCache: true }),
 ];
@@ -34,7 +42,10 @@ const checksOf = (count: (full: number) => string) => ({
 export async function correctness(run: Run): Promise<string> {
   const scale = Math.min(run.scale, 1);
   const checks = checksOf((full) => figure(full * scale));
-  const rows = CONTENDERS.filter(({ name }) => run.only.test(name)).map((contender) => ({ contender, cells: [contender.name] }));
+  const rows = CONTENDERS.filter(({ name }) => run.only.test(name)).map((contender) => ({
+    contender,
+    cells: [contender.name],
+  }));
   const subjects = new Map<string[], Subject>();
   const failed = (error: unknown) => `failed: ${reasonOf(error)}`;
   const outcomeOf = (check: Promise<string>) => within(CHECK_SECONDS, 'The check', check).catch(failed);
@@ -47,17 +58,28 @@ export async function correctness(run: Run): Promise<string> {
           const deployment = await deploy(contender, INSTANCES, run, run.cores.all);
           const subject = { ...deployment, firstId: 50_000 + index * 200, scale };
           subjects.set(cells, subject);
-          for (const check of Object.values(checks)) { const t = performance.now(); cells.push(await outcomeOf(check(subject))); console.error(contender.name, check.name, Math.round(performance.now() - t)); } // TIMING
+          for (const check of Object.values(checks)) {
+            const t = performance.now();
+            cells.push(await outcomeOf(check(subject)));
+            console.error(contender.name, check.name, Math.round(performance.now() - t));
+          } // TIMING
         } catch (error) {
           cells.push(failed(error));
         }
       }
     });
     // This one is mostly waiting, so all take it together.
-    await Promise.all([...subjects].map(async ([cells, subject]) => cells.push(await outcomeOf(outage(subject, run.postgres)))));
+    await Promise.all(
+      [...subjects].map(async ([cells, subject]) =>
+        cells.push(await outcomeOf(outage(subject, run.postgres))),
+      ),
+    );
   } finally {
     await Promise.all([...subjects.values()].map((subject) => subject.stop()));
   }
   const head = ['Contender', ...Object.keys(checks), 'Stale after a write during an outage'];
-  return `### Correctness\n\n${table(head, rows.map(({ cells }) => cells))}`;
+  return `### Correctness\n\n${table(
+    head,
+    rows.map(({ cells }) => cells),
+  )}`;
 }

@@ -22,7 +22,11 @@ export interface Site {
   redis: string | undefined;
   library: string;
   /** `origin` reads the database, `front` takes requests, and `both` does both. */
-  start(role: 'origin' | 'front' | 'both', args: (port: number) => string[], more?: Partial<ServerSettings>): Promise<Server>;
+  start(
+    role: 'origin' | 'front' | 'both',
+    args: (port: number) => string[],
+    more?: Partial<ServerSettings>,
+  ): Promise<Server>;
 }
 
 export interface Contender {
@@ -49,7 +53,12 @@ export async function deploy(contender: Contender, instances: number, run: Run, 
     const settings = { port: more?.port ?? (await freePort()), ...shared, ...more };
     const name = `${contender.name}-${role}-${settings.port}`.replace(/\W+/g, '-');
     const profiling = ['--cpu-prof', `--cpu-prof-dir=${run.profile}`, `--cpu-prof-name=${name}.cpuprofile`];
-    const server = spawnServer(workspace, cores, [...(run.profile ? profiling : []), ...args(settings.port)], settings);
+    const server = spawnServer(
+      workspace,
+      cores,
+      [...(run.profile ? profiling : []), ...args(settings.port)],
+      settings,
+    );
     servers.push(server);
     if (role !== 'front') origins.push(server);
     await server.ready();

@@ -12,7 +12,7 @@ const SUBGRAPHS = {
     type Mutation { restock(id: ID!): Product! }
     type Product @key(fields: "id") {
       id: ID! name: String! description: String! sku: String! brand: String! price: Float! weight: Int! stock: Int!
-      category: Category!
+      categoryId: ID! category: Category!
     }
     type Category { id: ID! name: String! }`,
   reviews: `

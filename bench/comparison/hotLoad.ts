@@ -17,12 +17,25 @@ export const hotLoad: Course['loadOf'] =
   async (seconds) => {
     // Servers differ in white space, so each is held to its own bytes, once those are known to be right.
     const expected = await post(port!, HOT);
-    if (!isDeepStrictEqual(JSON.parse(expected), { data: DATA })) throw new Error(`Wrong answer: ${expected}`);
-    const options = ['-t1', '-c32', `-d${Math.ceil(seconds)}s`, '--timeout=10s', '-s', join(__dirname, 'hot.lua')];
-    const { stdout } = await promisify(execFile)('wrk', [...options, urlOf(port!), '--', JSON.stringify(HOT), expected], {
-      timeout: Math.ceil(seconds + 15) * 1000,
-    });
+    if (!isDeepStrictEqual(JSON.parse(expected), { data: DATA }))
+      throw new Error(`Wrong answer: ${expected}`);
+    const options = [
+      '-t1',
+      '-c32',
+      `-d${Math.ceil(seconds)}s`,
+      '--timeout=10s',
+      '-s',
+      join(__dirname, 'hot.lua'),
+    ];
+    const { stdout } = await promisify(execFile)(
+      'wrk',
+      [...options, urlOf(port!), '--', JSON.stringify(HOT), expected],
+      {
+        timeout: Math.ceil(seconds + 15) * 1000,
+      },
+    );
     const { failed, ...turn } = JSON.parse(stdout.slice(stdout.lastIndexOf('{')));
-    if (failed > 0 || turn.requests === 0) throw new Error(`${failed} of ${turn.requests} answers were wrong or lost.`);
+    if (failed > 0 || turn.requests === 0)
+      throw new Error(`${failed} of ${turn.requests} answers were wrong or lost.`);
     return turn;
   };

@@ -29,12 +29,14 @@ function readArguments() {
     },
   });
   const unknown = positionals.find((name) => !NAMES.includes(name));
-  if (unknown !== undefined) throw new Error(`There is no workload "${unknown}". Choose from: ${NAMES.join(', ')}.`);
+  if (unknown !== undefined)
+    throw new Error(`There is no workload "${unknown}". Choose from: ${NAMES.join(', ')}.`);
   const [rounds, scale] = [Number(values.rounds), Number(values.scale)];
   if (!Number.isInteger(rounds) || rounds < 1) {
     throw new Error(`--rounds must be a whole number from 1 up, but got "${values.rounds}".`);
   }
-  if (!(scale >= 0.01 && scale <= 100)) throw new Error(`--scale must be from 0.01 to 100, but got "${values.scale}".`);
+  if (!(scale >= 0.01 && scale <= 100))
+    throw new Error(`--scale must be from 0.01 to 100, but got "${values.scale}".`);
   return {
     ...values,
     names: positionals.length > 0 ? positionals : NAMES,
@@ -75,7 +77,8 @@ async function main() {
         const results = await race(workload, run);
         publish(workloadTables(workload, results));
         if (workload.inChart) panels.push({ title: workload.title, results });
-        if (results.some(({ contender, failure }) => failure && contender.kind === 'ours')) process.exitCode = 1;
+        if (results.some(({ contender, failure }) => failure && contender.kind === 'ours'))
+          process.exitCode = 1;
       } else {
         publish(await correctness(run));
       }

@@ -20,7 +20,10 @@ function shapeOf(root: 'product' | 'products', bits: number, asksMe = false) {
 }
 
 const times = <T>(length: number, make: (i: number) => T) => Array.from({ length }, (_, i) => make(i));
-const FOR_ALL = [...times(30, (i) => shapeOf('product', i + 2)), ...times(10, (i) => shapeOf('products', i * 2))];
+const FOR_ALL = [
+  ...times(30, (i) => shapeOf('product', i + 2)),
+  ...times(10, (i) => shapeOf('products', i * 2)),
+];
 const FOR_USERS = [...FOR_ALL, ...times(10, (i) => shapeOf('product', i * 3 + 1, true))];
 
 /** Draws 1 to `count`, each with a weight of 1 over itself. */

@@ -15,10 +15,17 @@ function stocksIn(text: string, { root, ids, fields, asksMe, operation }: Visit)
   const isRight = (product: any, i: number) =>
     Object.keys(product).length === fields.length &&
     fields.every((field) =>
-      field === 'stock' ? Number.isInteger(product.stock) : isDeepStrictEqual(product[field], FIELDS[field]!(ids[i]!)),
+      field === 'stock'
+        ? Number.isInteger(product.stock)
+        : isDeepStrictEqual(product[field], FIELDS[field]!(ids[i]!)),
     );
   const me = asksMe ? userOf(operation.user!) : undefined;
-  if (errors || products.length !== ids.length || !products.every(isRight) || !isDeepStrictEqual(data.me, me)) {
+  if (
+    errors ||
+    products.length !== ids.length ||
+    !products.every(isRight) ||
+    !isDeepStrictEqual(data.me, me)
+  ) {
     throw new Error(`Wrong answer to ${JSON.stringify(operation)}: ${text}`);
   }
   return products.map(({ stock }) => stock);

@@ -29,9 +29,13 @@ const POLICIES = {
 };
 
 async function prepareGateway({ dir, redis, library, start }: Site, sources: object) {
-  for (const [name, policy] of Object.entries(POLICIES)) await writeFile(join(dir, `${name}.graphql`), policy);
+  for (const [name, policy] of Object.entries(POLICIES))
+    await writeFile(join(dir, `${name}.graphql`), policy);
   // No second delete: there is no replica, and writes commit inside the resolver.
-  await writeFile(join(dir, 'breakwater.yaml'), stringify({ ...sources, host: LOOPBACK, redis, poll: 0, delay: 0 }));
+  await writeFile(
+    join(dir, 'breakwater.yaml'),
+    stringify({ ...sources, host: LOOPBACK, redis, poll: 0, delay: 0 }),
+  );
   return () => start('front', (port) => [join(library, 'cli/main.js'), 'serve', '--port', String(port)]);
 }
 
@@ -58,7 +62,10 @@ export const federatedGateway: Contender = {
   redis: true,
   async prepare(site) {
     const { subgraphs } = await startSubgraphs(site);
-    const entries = subgraphs.map(({ name, port }) => [name, { url: urlOf(port), policy: `${name}.graphql` }]);
+    const entries = subgraphs.map(({ name, port }) => [
+      name,
+      { url: urlOf(port), policy: `${name}.graphql` },
+    ]);
     return prepareGateway(site, { subgraphs: Object.fromEntries(entries) });
   },
 };

@@ -30,7 +30,13 @@ const peer =
 export const apollo = peer('Apollo response cache', 'apollo.mjs');
 export const yoga = peer('Yoga response cache', 'yoga.mjs');
 export const mercurius = peer('Mercurius cache', 'mercurius.mjs');
-export const bentocache = { ...peer('', 'bentocache.mjs')('Redis'), name: 'bentocache (memory and Redis)' };
+
+export const bentocache = ({ alone = false } = {}): Contender => ({
+  name: 'bentocache (memory and Redis)',
+  kind: 'peer',
+  redis: true,
+  prepare: async (site) => () => site.start('both', () => [join(PEERS, 'bentocache.mjs')], { alone }),
+});
 
 export const uncached: Contender = {
   name: 'Apollo Server, no cache',
@@ -50,14 +56,22 @@ export const apolloGateway = (store?: Store): Contender => ({
   },
 });
 
-export const hive = (store: Store, { yogaCache = false, flag = '--jit' } = {}): Contender => ({
-  name: `Hive Gateway, ${yogaCache ? "Yoga's" : 'response'} cache (${store})${flag === '--jit' ? '' : flag}`,
+/** Without `--jit`: beside a response cache, that answers one query with another's compiled code. */
+export const hive = (store: Store, { yogaCache = false, router = false } = {}): Contender => ({
+  name: `Hive Gateway, ${yogaCache ? "Yoga's" : 'response'} cache (${store})${router ? ', router' : ''}`,
   kind: 'peer',
   redis: store === 'Redis',
   async prepare(site) {
     const { supergraph } = await startSubgraphs(site);
     const command = [join(PEERS, 'node_modules/@graphql-hive/gateway/dist/bin.js'), 'supergraph', supergraph];
-    const options = ['-c', join(PEERS, 'hive.config.mjs'), '--host', LOOPBACK, flag];
-    return () => site.start('front', (port) => [...command, ...options, '--port', String(port)], { yogaCache });
+    const options = [
+      '-c',
+      join(PEERS, 'hive.config.mjs'),
+      '--host',
+      LOOPBACK,
+      ...(router ? ['--hive-router-runtime'] : []),
+    ];
+    return () =>
+      site.start('front', (port) => [...command, ...options, '--port', String(port)], { yogaCache });
   },
 });

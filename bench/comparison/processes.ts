@@ -20,6 +20,8 @@ export interface ServerSettings {
   hints?: boolean;
   /** Hive Gateway uses Yoga's plugin and stores in place of its own. */
   yogaCache?: boolean;
+  /** bentocache's L1 keeps objects, which is quicker, but fails on an entry that another instance stored. */
+  alone?: boolean;
 }
 
 export interface OriginCounts {
@@ -64,7 +66,7 @@ export function spawnServer(workspace: Workspace, cores: string, args: string[],
       const untilMs = performance.now() + START_TIMEOUT_MS;
       while (!(await post(settings.port, { query: '{ __typename }' }, 5000).catch(() => false))) {
         if (child.exitCode !== null || child.signalCode !== null || performance.now() > untilMs) {
-          throw new Error(`It did not start: ${/^\w*Error.*/m.exec(output)?.[0] ?? output}`);
+          throw new Error(`It did not start: ${/^\w*Error.*/ms.exec(output)?.[0] ?? output}`);
         }
         await sleep(100);
       }

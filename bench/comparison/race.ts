@@ -65,7 +65,9 @@ export async function race(course: Course, run: Run): Promise<Result[]> {
     for (let round = 0; round < run.rounds; round++) {
       for (let place = 0; place < results.length; place++) {
         const result = results[(round + place) % results.length]!;
-        await attempt(result, async () => result.turns.push(await takeTurn(result, course.turnSeconds * run.scale)));
+        await attempt(result, async () =>
+          result.turns.push(await takeTurn(result, course.turnSeconds * run.scale)),
+        );
       }
     }
     for (const [result, { deployment }] of running) {

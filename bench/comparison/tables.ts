@@ -7,7 +7,8 @@ export const figure = (value: number, digits = 0) =>
   value.toLocaleString('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits });
 
 export function table(head: string[], rows: string[][]): string {
-  const line = (cells: string[]) => `| ${head.map((_, i) => cells[i]?.replaceAll('|', '\\|') ?? '').join(' | ')} |`;
+  const line = (cells: string[]) =>
+    `| ${head.map((_, i) => cells[i]?.replaceAll('|', '\\|') ?? '').join(' | ')} |`;
   return [head, head.map(() => '---'), ...rows].map(line).join('\n');
 }
 
@@ -17,7 +18,8 @@ export const totalOf = ({ turns }: Result, name: keyof Result['turns'][number]) 
 const COLUMNS: Record<string, (result: Result) => string> = {
   'Requests/s': (result) => figure(rateOf(result)),
   'p99 ms': ({ turns }) => figure(median(turns.map(({ p99Ms }) => p99Ms)), 1),
-  'Origin calls per 1,000': (result) => figure((1000 * totalOf(result, 'statements')) / totalOf(result, 'requests')),
+  'Origin calls per 1,000': (result) =>
+    figure((1000 * totalOf(result, 'statements')) / totalOf(result, 'requests')),
   'Stale reads': (result) =>
     result.turns[0]!.staleReads === undefined
       ? 'no writes'
@@ -32,7 +34,8 @@ export const fastestFirst = (results: Result[]) =>
   results.filter(({ failure }) => !failure).sort((a, b) => rateOf(b) - rateOf(a));
 
 function verdictOf({ ours, rivals, least }: Target, results: Result[]): string[][] {
-  const among = (group: Contender[]) => fastestFirst(results.filter(({ contender }) => group.includes(contender)));
+  const among = (group: Contender[]) =>
+    fastestFirst(results.filter(({ contender }) => group.includes(contender)));
   const [[our], ranked] = [among(ours), among(rivals)];
   const [rival] = ranked;
   if (!our || !rival) return [];
@@ -46,12 +49,18 @@ function verdictOf({ ours, rivals, least }: Target, results: Result[]): string[]
 
 export function workloadTables({ title, targets }: Workload, results: Result[]): string {
   const rows = [
-    ...fastestFirst(results).map((result) => [result.contender.name, ...Object.values(COLUMNS).map((cell) => cell(result))]),
+    ...fastestFirst(results).map((result) => [
+      result.contender.name,
+      ...Object.values(COLUMNS).map((cell) => cell(result)),
+    ]),
     ...results.flatMap(({ contender, failure }) => (failure ? [[contender.name, `failed: ${failure}`]] : [])),
   ];
   return [
     `### ${title}`,
     table(['Contender', ...Object.keys(COLUMNS)], rows),
-    table(['Ours', 'Against', 'Ratio', 'Target'], targets.flatMap((target) => verdictOf(target, results))),
+    table(
+      ['Ours', 'Against', 'Ratio', 'Target'],
+      targets.flatMap((target) => verdictOf(target, results)),
+    ),
   ].join('\n\n');
 }

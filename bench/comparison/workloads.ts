@@ -32,10 +32,17 @@ const withUs = withoutDatabase('With Breakwater', 'ours', 'undirected');
 
 const apolloInMemory = apollo('memory');
 const inMemory = [apolloInMemory, yoga('memory'), mercurius('memory')];
-const onRedis = [yoga('Redis'), mercurius('Redis'), bentocache];
+const hotPeers = [...inMemory, bentocache({ alone: true })];
+const onRedis = [yoga('Redis'), mercurius('Redis'), bentocache()];
 const plainGateway = apolloGateway();
 const cachingGateway = apolloGateway('memory');
-const hives = [hive('memory'), hive('Redis'), hive('Redis', { yogaCache: true }), hive('memory', { yogaCache: true }), hive('memory', { yogaCache: true, flag: '--hive-router-runtime' })];
+const hives = [
+  hive('memory'),
+  hive('Redis'),
+  hive('Redis', { yogaCache: true }),
+  hive('memory', { yogaCache: true }),
+  hive('memory', { yogaCache: true, router: true }),
+];
 
 const HOT = { instances: 1, warmUpSeconds: 2, turnSeconds: 1, loadOf: hotLoad };
 const MIX = { instances: 2, warmUpSeconds: 5, turnSeconds: 1, loadOf: mixLoad, inChart: true };
@@ -45,10 +52,10 @@ export const WORKLOADS: Record<string, Workload> = {
     ...HOT,
     title: 'Hot query of 20 products',
     inChart: true,
-    contenders: [bare, gateway, library, ...inMemory, bentocache, uncached],
+    contenders: [bare, gateway, library, ...hotPeers, uncached],
     targets: [
       { ours: [gateway], rivals: [bare], least: 0.8 },
-      { ours: [gateway], rivals: [...inMemory, bentocache], least: 1.7 },
+      { ours: [gateway], rivals: hotPeers, least: 1.7 },
       { ours: [library], rivals: [apolloInMemory], least: 1.2 },
     ],
   },

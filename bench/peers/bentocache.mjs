@@ -12,7 +12,7 @@ import { connectRedis } from './redis.mjs';
 const LAST_FEATURED = 2000;
 
 const store = bentostore()
-  .useL1Layer(memoryDriver({ maxItems: 100_000, serialize: false }))
+  .useL1Layer(memoryDriver({ maxItems: 100_000, serialize: !settings.alone }))
   .useL2Layer(redisDriver({ connection: connectRedis() }))
   .useBus(redisBusDriver({ connection: { host: HOST, port: Number(new URL(settings.redis).port) } }));
 const bento = new BentoCache({ default: 'shop', stores: { shop: store }, ttl: TTL * 1000 });

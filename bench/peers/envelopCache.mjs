@@ -15,5 +15,7 @@ export const cacheOptions = {
 export const responseCache = () =>
   useResponseCache({
     ...cacheOptions,
-    cache: settings.redis ? createRedisCache({ redis: connectRedis() }) : createInMemoryCache({ max: 100_000 }),
+    cache: settings.redis
+      ? createRedisCache({ redis: connectRedis() })
+      : createInMemoryCache({ max: 100_000 }),
   });

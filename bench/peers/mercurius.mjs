@@ -31,7 +31,10 @@ await app.register(cache, {
     Product: {
       // No write reaches these, so each process may keep its own.
       category: { key: ({ self }) => String(self.categoryId), storage: { type: 'memory' } },
-      reviews: { key: ({ self }) => String(self.id), storage: { type: 'memory', options: { size: 100_000 } } },
+      reviews: {
+        key: ({ self }) => String(self.id),
+        storage: { type: 'memory', options: { size: 100_000 } },
+      },
     },
     Mutation: { restock: { invalidate: (_, { id }) => [`product:${id}`] } },
   },

@@ -13,7 +13,9 @@ export async function serveApollo(require, { cacheControl, context, port = setti
     off.ApolloServerPluginUsageReportingDisabled(),
     off.ApolloServerPluginSchemaReportingDisabled(),
     off.ApolloServerPluginInlineTraceDisabled(),
-    cacheControl ? ApolloServerPluginCacheControl(cacheControl) : off.ApolloServerPluginCacheControlDisabled(),
+    cacheControl
+      ? ApolloServerPluginCacheControl(cacheControl)
+      : off.ApolloServerPluginCacheControlDisabled(),
     ...(options.plugins ?? []),
   ];
   await startStandaloneServer(new ApolloServer({ ...options, plugins, stopOnTerminationSignals: false }), {

@@ -45,7 +45,10 @@ export const database = {
     return rows;
   },
   productIds: prepared('ids', 'SELECT id FROM products WHERE id > $1'),
-  featured: prepared('featured', `SELECT ${PRODUCT} FROM products WHERE category_id = $1 ORDER BY id LIMIT 20`),
+  featured: prepared(
+    'featured',
+    `SELECT ${PRODUCT} FROM products WHERE category_id = $1 ORDER BY id LIMIT 20`,
+  ),
   categories: prepared('categories', 'SELECT id, name FROM categories WHERE id = ANY($1)'),
   reviews: prepared(
     'reviews',

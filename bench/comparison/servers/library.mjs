@@ -26,7 +26,9 @@ const breakwater = await createBreakwater({
   bloom: { Product: { ids: async () => (await database.productIds(0)).map(({ id }) => String(id)) } },
 });
 await serveApollo(require, {
-  schema: breakwater.apply(makeExecutableSchema({ typeDefs: [directiveTypeDefs, typeDefs(marks)], resolvers })),
+  schema: breakwater.apply(
+    makeExecutableSchema({ typeDefs: [directiveTypeDefs, typeDefs(marks)], resolvers }),
+  ),
   plugins: [breakwater.apolloPlugin()],
   context: contextOf,
 });

@@ -16,6 +16,7 @@ export const typeDefs = (marks = {}) => {
     type Mutation { restock(id: ID!): Product! }
     type Product {
       id: ID! name: String! description: String! sku: String! brand: String! price: Float! weight: Int! stock: Int!
+      categoryId: ID!
       category: Category! ${on('category')}
       reviews: [Review!]! ${on('reviews')}
     }
@@ -40,7 +41,8 @@ const BATCHES = {
 };
 
 /** Loaders are made on first use, so that a hit does not pay for them. */
-const load = (context, name, id) => (context.loaders[name] ??= new DataLoader(BATCHES[name])).load(String(id));
+const load = (context, name, id) =>
+  (context.loaders[name] ??= new DataLoader(BATCHES[name])).load(String(id));
 
 export const contextOf = (authorization) => ({
   userId: authorization?.slice('Bearer '.length) ?? null,

@@ -13,7 +13,8 @@ const schema = makeExecutableSchema({
   resolvers: { ...resolvers, Query: { products: () => products } },
 });
 const { redis, library } = settings;
-const breakwater = redis && (await require(library).createBreakwater({ viewer: ({ userId }) => userId, redis }));
+const breakwater =
+  redis && (await require(library).createBreakwater({ viewer: ({ userId }) => userId, redis }));
 await serveApollo(require, {
   schema: breakwater ? breakwater.apply(schema) : schema,
   plugins: breakwater ? [breakwater.apolloPlugin()] : [],
