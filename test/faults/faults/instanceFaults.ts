@@ -33,17 +33,21 @@ function whileHeld<T>(
 
 export const instanceFaults: Record<string, Fault<{ proxy: TestProxy }>> = {
   async 'an instance cut off silently'(stage, { proxy }, name) {
-    const injection = await stage.inject(name, 'unreachable', [PROXIED], async (healing) => {
-      // It goes silent with a claim in its hands, which it can then neither renew nor release.
-      await whileHeld(stage, PROXIED, hotRead(COLD_ROWS[0]), async () => proxy.cut());
+    const cutOff = async (healing: () => void) => {
+      proxy.cut();
       stage.send(pickVictim(stage), [hotRead(COLD_ROWS[0])]);
       stage.send(pickVictim(stage), [update(QUIET_ROWS[0])]);
       stage.send(PROXIED, [update(QUIET_ROWS[1])]);
       await sleep(2500 + stage.random.below(500));
       healing();
       proxy.heal();
-    });
-    await demandOutages(stage, injection);
+    };
+    // It goes silent with a claim in its hands, which it can then neither renew nor release. The fault's record
+    // begins at the cut, and the database's reply does not wait for its end.
+    const { injection } = await whileHeld(stage, PROXIED, hotRead(COLD_ROWS[0]), async () => ({
+      injection: stage.inject(name, 'unreachable', [PROXIED], cutOff),
+    }));
+    await demandOutages(stage, await injection);
   },
 
   async 'an instance frozen'(stage, _, name) {
