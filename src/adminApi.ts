@@ -33,6 +33,11 @@ const optionsShape = fields({
   context: callback<(headers: HeaderValues) => unknown>('must be a function that makes a context').optional(),
 }).default({});
 
+/** Other requests may get the same object. An instance of a class is left whole, since it may have private fields. */
+function ownCopy(context: object): object {
+  return Object.getPrototypeOf(context) === Object.prototype ? { ...context } : context;
+}
+
 export function adminApi<Context>(observer: Observer, requests: Requests): AdminApi<Context> {
   return {
     adminHandler(options) {
@@ -43,7 +48,7 @@ export function adminApi<Context>(observer: Observer, requests: Requests): Admin
           const stamp = observer.engine.log.stamp();
           let contextValue: object;
           try {
-            contextValue = requests.stamped((await context?.(headers)) ?? {}, stamp);
+            contextValue = requests.stamped(ownCopy((await context?.(headers)) ?? {}), stamp);
           } catch {
             // Its message may quote the header.
             throw new AdminError(400, 'The context function threw. It may want another header.');

@@ -18,6 +18,7 @@ import type { Job } from './ledger/job';
 import { Keeper } from './ledger/keeper';
 import { ledgerApi } from './ledger/ledgerApi';
 import { lockApi } from './lockApi';
+import { noteFieldNames } from './observe/fieldNames';
 import { Observer } from './observe/observer';
 import { trace } from './observe/traces';
 import { optionsSchema } from './options';
@@ -51,6 +52,7 @@ function apply(runtime: Runtime, settings: Settings, schema: GraphQLSchema): Gra
         'To tie one to a type, add tags, as in @cached(tags: ["Product[]"]).',
     );
   }
+  noteFieldNames(runtime.engine, schema);
   return applyPlan(runtime, plan);
 }
 
@@ -66,6 +68,7 @@ export async function openInstance<Context>(
   });
   const requests = new Requests(engine.log, settings.reloadContext);
   const observer = new Observer(engine, settings);
+  observer.changes = changes;
   if (settings.tracer) trace(engine, settings.tracer);
   const { redis, namespace } = settings;
   const ledger =

@@ -88,7 +88,7 @@ export interface ShadowEvent {
   readonly id: string;
   /** The entry's tags, none of which was fired. */
   readonly tags: readonly string[];
-  /** Where the values first differ, such as `reviews.0.stars`. Empty for the value as a whole. */
+  /** Where the values first differ, such as `reviews.0.stars`. A key that is no field's name is `*`. Empty for the value as a whole. */
   readonly path: string;
 }
 

@@ -15,6 +15,8 @@ export type Detour = Pick<ReadEvent, 'tookMs' | 'reason'>;
 /** Tells listeners what the cache does. */
 export class Monitor {
   readonly events = new EventEmitter<CacheEvents>();
+  /** The keys of a value that a finding may name. Any other may be data, as in a map by email address. */
+  readonly fieldNames = new Set<string>();
   /** Replaced by traces, which must be around a load and not only hear of it. */
   aroundLoad = (_field: string, _cause: LoadCause, load: () => MaybePromise<Loaded>): MaybePromise<Loaded> =>
     load();

@@ -8,7 +8,9 @@ import type { Changes } from '../changes/startChanges';
 import { Engine } from '../engine/engine';
 import type { Surroundings } from '../engine/engine';
 import { buildGraph } from '../federation/buildGraph';
+import { noteFieldNames } from '../observe/fieldNames';
 import { Observer } from '../observe/observer';
+import { trace } from '../observe/traces';
 import { messageOf, UsageError } from '../support/errors';
 import { AdminServer } from './admin/adminServer';
 import { startApollo } from './apolloServer';
@@ -16,6 +18,7 @@ import { Callers } from './callers';
 import type { Config } from './config/configShape';
 import { GRAPHQL_PATH } from './front';
 import type { Front, Version } from './front';
+import { globalTracer } from './globalTracer';
 import { Cors } from './http/cors';
 import { createHttpServer } from './http/httpServer';
 import type { Log } from './log';
@@ -42,14 +45,17 @@ export class Gateway {
   /** Resolves once it listens. It is ready when it has a graph, which may be later. */
   static async start(config: Config, log: Log, surroundings: Surroundings = {}): Promise<Gateway> {
     const settings = { ...config, classes: [], bloom: {}, logger: log };
+    const tracer = config.traces ? globalTracer() : undefined;
     const gateway = new Gateway(
       config,
       await Engine.open(settings, { ...surroundings, tier: 'gateway' }),
       log,
     );
     try {
+      if (tracer) trace(gateway.engine, tracer);
       await gateway.versions.start();
       gateway.changes = await startChanges(gateway.engine, config.changes);
+      gateway.observer.changes = gateway.changes;
       await gateway.admin?.listen();
       await gateway.listen();
     } catch (error) {
@@ -75,6 +81,8 @@ export class Gateway {
           persistedQueries,
           log,
         });
+        engine.cache.monitor.fieldNames.clear();
+        noteFieldNames(engine, graph.schema);
         const subgraphs = endpoints.map(({ name }) => name);
         return { graph, subgraphs, apollo, responses: engine.createResponses() };
       },

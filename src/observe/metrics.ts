@@ -6,6 +6,11 @@ import type { FieldStatistics, Statistics } from './statistics';
 
 export const METRICS_CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 
+/** What the change feeds and queues say of themselves. */
+export interface Changes {
+  stats(): { following: number; setAside: number };
+}
+
 function labelled<T>(label: string, rows: Iterable<readonly [string, T]>): Sample<T>[] {
   return Array.from(rows, ([name, value]) => [{ [label]: name }, value]);
 }
@@ -103,9 +108,23 @@ function ofLocks(
   ];
 }
 
+function ofChanges(changes: Changes | undefined): Family[] {
+  const { following = 0, setAside = 0 } = changes?.stats() ?? {};
+  return [
+    gauge('feeds_followed', 'Change feeds that this instance follows.', [[{}, following]]),
+    counter('queue_set_aside_total', 'Malformed queue messages that this instance set aside.', [
+      [{}, setAside],
+    ]),
+  ];
+}
+
 /** Prometheus's text. prom-client is loaded at the first scrape, and formats the counters in a registry of their own. */
-export async function metricsText(engine: Engine, statistics: Statistics): Promise<string> {
+export async function metricsText(
+  engine: Engine,
+  statistics: Statistics,
+  changes: Changes | undefined,
+): Promise<string> {
   const { AggregatorRegistry } = await import('prom-client');
   const families = [ofCache, ofInvalidation, ofLocks].flatMap((of) => of(engine, statistics));
-  return AggregatorRegistry.aggregate([families]).metrics();
+  return AggregatorRegistry.aggregate([[...families, ...ofChanges(changes)]]).metrics();
 }

@@ -3,6 +3,7 @@ import { UsageError } from '../support/errors';
 import { Explainer } from './explain';
 import { FleetWatch } from './fleet/fleetWatch';
 import { metricsText } from './metrics';
+import type { Changes } from './metrics';
 import { Statistics } from './statistics';
 
 export interface ObserverSettings {
@@ -14,6 +15,8 @@ export interface ObserverSettings {
 export class Observer {
   readonly explainer: Explainer | undefined;
   readonly watch: FleetWatch | undefined;
+  /** Set once they have started. */
+  changes: Changes | undefined;
   private readonly published: Statistics | undefined;
 
   constructor(
@@ -28,7 +31,7 @@ export class Observer {
 
   async metrics(): Promise<string> {
     if (!this.published) throw new UsageError('There are no metrics, since the option "metrics" is false.');
-    return metricsText(this.engine, this.published);
+    return metricsText(this.engine, this.published, this.changes);
   }
 
   close(): void {

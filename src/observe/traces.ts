@@ -1,17 +1,35 @@
-import type { Attributes, Tracer } from '../cache/tracer';
+import type { Loaded } from '../cache/read';
+import type { Attributes, Span, Tracer } from '../cache/tracer';
 import type { Engine } from '../engine/engine';
+import { messageOf } from '../support/errors';
+import type { MaybePromise } from '../support/promises';
 
 /** OpenTelemetry's `SpanStatusCode.ERROR`. A status has no message here, since an origin's may quote data. */
 const FAILED = { code: 2 };
 
 /** Makes spans of what the engine does. They name fields, and never a key, a tag or a value. */
-export function trace({ cache, deletes, locks }: Engine, tracer: Tracer): void {
+export function trace({ cache, deletes, locks, reporter }: Engine, tracer: Tracer): void {
+  // The SDK lets a span processor's error through, which would fail a read or a write, or strand a lock.
+  const safely = (run: () => void): void => {
+    try {
+      run();
+    } catch (error) {
+      reporter.warnOnce('tracer', `The tracer threw, so spans are missing: ${messageOf(error)}`);
+    }
+  };
+  const end = (span: Span, failed: boolean, endedAt?: number): void => {
+    safely(() => {
+      if (failed) span.setStatus(FAILED);
+      span.end(endedAt);
+    });
+  };
+
   // Events come in the caller's async context, so a span that is made afterwards still finds its parent.
   const record = (name: string, tookMs: number, failed: boolean, attributes: Attributes): void => {
     const endedAt = Date.now();
-    const span = tracer.startSpan(name, { attributes, startTime: endedAt - tookMs });
-    if (failed) span.setStatus(FAILED);
-    span.end(endedAt);
+    safely(() => {
+      end(tracer.startSpan(name, { attributes, startTime: endedAt - tookMs }), failed, endedAt);
+    });
   };
 
   cache.events.on('read', ({ field, kind, reason, failed, tookMs }) => {
@@ -32,18 +50,27 @@ export function trace({ cache, deletes, locks }: Engine, tracer: Tracer): void {
     record('breakwater.lock.wait', waitMs, false, {});
   });
 
+  const within = async (span: Span, load: () => MaybePromise<Loaded>): Promise<Loaded> => {
+    let failed = true;
+    try {
+      const loaded = await load();
+      failed = false;
+      return loaded;
+    } finally {
+      end(span, failed);
+    }
+  };
   // This one is active while it runs, so that the database's own spans fall under it.
   cache.monitor.aroundLoad = (field, cause, load) => {
     const attributes = { 'breakwater.field': field, 'breakwater.cause': cause };
-    return tracer.startActiveSpan('breakwater.load', { attributes }, async (span) => {
-      try {
-        return await load();
-      } catch (error) {
-        span.setStatus(FAILED);
-        throw error;
-      } finally {
-        span.end();
-      }
+    let loading: Promise<Loaded> | undefined;
+    safely(() => {
+      void tracer.startActiveSpan(
+        'breakwater.load',
+        { attributes },
+        (span) => (loading = within(span, load)),
+      );
     });
+    return loading ?? load();
   };
 }

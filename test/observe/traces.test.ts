@@ -1,6 +1,7 @@
 import { context, SpanStatusCode, trace } from '@opentelemetry/api';
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
 import type { BreakwaterOptions } from '../../src';
+import { READ, startShop } from '../gateway/setup';
 import { createCatalog } from '../support/catalog';
 import { startBreakwater } from '../support/instance';
 import { simulate } from '../support/simulation';
@@ -55,6 +56,18 @@ test('a failure marks the load and the read', async () => {
   expect(exporter.getFinishedSpans().map(({ name, status }) => [name, status.code])).toEqual([
     ['breakwater.load', SpanStatusCode.ERROR],
     ['breakwater.read', SpanStatusCode.ERROR],
+  ]);
+});
+
+test('the gateway uses the global provider, and only with traces: true', async () => {
+  await (await startShop()).gateway.post(READ);
+  expect(exporter.getFinishedSpans()).toEqual([]);
+  await (await startShop({ traces: true })).gateway.post(READ);
+  expect(
+    exporter.getFinishedSpans().map(({ name, attributes }) => [name, attributes['breakwater.field']]),
+  ).toEqual([
+    ['breakwater.load', 'products Query.product'],
+    ['breakwater.read', 'products Query.product'],
   ]);
 });
 

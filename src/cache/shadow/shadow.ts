@@ -82,8 +82,7 @@ export class Shadow {
     if (!read.isRepeatable || !this.covers(field)) return;
     if (read.trail) read.trail.shadowed = true;
     if (!this.wants(read, entry) || this.loads.executionSlots === 0) return;
-    if (!this.parts.origin.breakers.get(field)?.isOpen)
-      this.check(read, entry, this.look(read, entry)).catch(ignore);
+    if (this.mayLoad(read)) this.check(read, entry, this.look(read, entry)).catch(ignore);
   }
 
   /** For what the origin gave a read that a fresh entry could have answered. */
@@ -99,6 +98,10 @@ export class Shadow {
 
   private wants({ visit }: Read, { id }: Entry): boolean {
     return this.samples(visit) && !this.closed && !this.parts.log.inOutage && !this.checking.has(id);
+  }
+
+  private mayLoad({ policy }: Read): boolean {
+    return !this.closed && !this.parts.origin.breakers.get(policy.field)?.isOpen;
   }
 
   private async check(read: Read, entry: Entry, first: Look | Promise<Look>): Promise<void> {
@@ -150,6 +153,8 @@ export class Shadow {
     const { clock, monitor } = this.parts;
     return this.loads
       .execute(() => {
+        // A second look comes seconds after its hit, and may have queued since.
+        if (!this.mayLoad(read)) return undefined;
         const compared = monitor.load(read, 'shadow').then((loaded) => this.compare(entry, loaded));
         return patiently(clock, compared);
       })
@@ -158,9 +163,11 @@ export class Shadow {
   }
 
   private compare(entry: Entry, { value, describe }: Loaded): Look {
+    const { freezer, monitor } = this.parts;
+    const show = (key: string): string => (monitor.fieldNames.has(key) ? key : '*');
     if (!describe) return INCONCLUSIVE;
     try {
-      const path = difference(entry.value, this.parts.freezer.freeze(value));
+      const path = difference(entry.value, freezer.freeze(value), show);
       return { verdict: path ? 'different' : 'same', path: path?.join('.') ?? '' };
     } catch {
       return INCONCLUSIVE;

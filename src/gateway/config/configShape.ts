@@ -83,6 +83,7 @@ export function configShape(directory: string) {
       subgraphBytes: count(1).default(64 * MIB),
     }).prefault({}),
     log: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+    traces: flag.default(false),
     admin: fields({
       port: port.default(4040),
       host: text('127.0.0.1').default('127.0.0.1'),
