@@ -95,9 +95,14 @@ it('finds by a shadow check what changed behind its back', async () => {
 it('follows the changes of its config, and is reached by the commands through Redis', async () => {
   const redis = await owned(startRedis());
   const { fetches, admin } = await start({ redis: redis.url, namespace: 'shop', changes: [{ queue: true }] });
+  const fired = (tag: string) =>
+    pollUntil(tag, async () => (await admin.state()).invalidations.some(({ tags }: any) => tags[0] === tag));
+  // A new queue begins by invalidating everything.
+  await fired('*');
+  await fetches();
   expect(await fetches()).toBe(0);
   await redis.client.xadd('breakwater:{shop}:queue', '*', 'tags', '["Product:1"]');
-  await pollUntil('the queue', async () => (await admin.state()).invalidations.length > 0);
+  await fired('Product:1');
   expect([await fetches(), await fetches()]).toEqual([1, 0]);
 
   const files = {
