@@ -6,9 +6,9 @@ export interface Panel {
   results: Result[];
 }
 
-const WIDTH = 860;
+const WIDTH = 880;
 const MARGIN = 20;
-const BARS_AT = 310;
+const BARS_AT = 325;
 const LONGEST_BAR = 350;
 const ROW = 23;
 

@@ -2,6 +2,9 @@ import { execFileSync } from 'node:child_process';
 
 const taskset = (...args: string[]) => execFileSync('taskset', args, { encoding: 'utf8', timeout: 10_000 });
 
+/** Moves every thread of a process. */
+export const pin = (pid: number, cores: string) => void taskset('-acp', cores, String(pid));
+
 export interface Cores {
   servers: string;
   rest: string;
@@ -18,6 +21,6 @@ export function splitCores(): Cores {
   if (cores.length < 2) throw new Error(`The comparison needs two cores, but may use only core ${all}.`);
   const servers = String(cores.pop());
   const rest = cores.join(',');
-  taskset('-acp', rest, String(process.pid));
+  pin(process.pid, rest);
   return { servers, rest, all };
 }

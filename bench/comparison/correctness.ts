@@ -24,7 +24,7 @@ const CONTENDERS = [
   mercurius('Redis'),
   bentocache(),
   apolloGateway('Redis'),
-  hive('Redis', { yogaCache: true }),
+  hive('Redis', { tuned: true }),
 ];
 const INSTANCES = 4;
 const CHECK_SECONDS = 45;
@@ -55,14 +55,10 @@ export async function correctness(run: Run): Promise<string> {
     await inLanes(2, async () => {
       for (const [index, { contender, cells }] of waiting) {
         try {
-          const deployment = await deploy(contender, INSTANCES, run, run.cores.all);
+          const deployment = await deploy(contender, INSTANCES, run);
           const subject = { ...deployment, firstId: 50_000 + index * 200, scale };
           subjects.set(cells, subject);
-          for (const check of Object.values(checks)) {
-            const t = performance.now();
-            cells.push(await outcomeOf(check(subject)));
-            console.error(contender.name, check.name, Math.round(performance.now() - t));
-          } // TIMING
+          for (const check of Object.values(checks)) cells.push(await outcomeOf(check(subject)));
         } catch (error) {
           cells.push(failed(error));
         }

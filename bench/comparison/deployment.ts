@@ -42,7 +42,8 @@ export type Deployment = Awaited<ReturnType<typeof deploy>>;
 
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
-export async function deploy(contender: Contender, instances: number, run: Run, cores = run.cores.servers) {
+/** The servers may use every core until `pin`. */
+export async function deploy(contender: Contender, instances: number, run: Run) {
   const workspace = createWorkspace('bench');
   const redis = contender.redis ? await startRedis() : undefined;
   const servers: Server[] = [];
@@ -55,7 +56,7 @@ export async function deploy(contender: Contender, instances: number, run: Run, 
     const profiling = ['--cpu-prof', `--cpu-prof-dir=${run.profile}`, `--cpu-prof-name=${name}.cpuprofile`];
     const server = spawnServer(
       workspace,
-      cores,
+      run.cores.all,
       [...(run.profile ? profiling : []), ...args(settings.port)],
       settings,
     );
@@ -101,6 +102,7 @@ export async function deploy(contender: Contender, instances: number, run: Run, 
       }
       for (const server of servers) server.signal('SIGSTOP');
     },
+    pin: () => servers.forEach((server) => server.pin(run.cores.servers)),
     wake: () => servers.forEach((server) => server.signal('SIGCONT')),
   };
 }

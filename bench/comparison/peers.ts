@@ -56,22 +56,20 @@ export const apolloGateway = (store?: Store): Contender => ({
   },
 });
 
-/** Without `--jit`: beside a response cache, that answers one query with another's compiled code. */
-export const hive = (store: Store, { yogaCache = false, router = false } = {}): Contender => ({
-  name: `Hive Gateway, ${yogaCache ? "Yoga's" : 'response'} cache (${store})${router ? ', router' : ''}`,
+/**
+ * `tuned` adds the router runtime, and Yoga's stores, which do not scan all keys on a write. There is no `--jit`:
+ * beside a response cache, that answers one query with another's compiled code.
+ */
+export const hive = (store: Store, { tuned = false } = {}): Contender => ({
+  name: `Hive Gateway, ${tuned ? 'tuned' : 'response cache'} (${store})`,
   kind: 'peer',
   redis: store === 'Redis',
   async prepare(site) {
     const { supergraph } = await startSubgraphs(site);
     const command = [join(PEERS, 'node_modules/@graphql-hive/gateway/dist/bin.js'), 'supergraph', supergraph];
-    const options = [
-      '-c',
-      join(PEERS, 'hive.config.mjs'),
-      '--host',
-      LOOPBACK,
-      ...(router ? ['--hive-router-runtime'] : []),
-    ];
+    const options = ['-c', join(PEERS, 'hive.config.mjs'), '--host', LOOPBACK];
+    if (tuned) options.push('--hive-router-runtime');
     return () =>
-      site.start('front', (port) => [...command, ...options, '--port', String(port)], { yogaCache });
+      site.start('front', (port) => [...command, ...options, '--port', String(port)], { yogaCache: tuned });
   },
 });

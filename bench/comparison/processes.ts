@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Workspace } from '../../test/support/workspace';
 import { post } from './client';
+import { pin } from './cores';
 import { within } from './deadline';
 
 export interface ServerSettings {
@@ -82,6 +83,7 @@ export function spawnServer(workspace: Workspace, cores: string, args: string[],
       return (user! + system!) * MICROS_PER_TICK;
     },
     residentMiB: () => Number(/VmRSS:\s+(\d+)/.exec(proc('status'))![1]) / 1024,
+    pin: (to: string) => pin(child.pid!, to),
     signal: (signal: NodeJS.Signals) => void child.kill(signal),
     async stop() {
       child.kill('SIGTERM');

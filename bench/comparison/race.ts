@@ -59,7 +59,9 @@ export async function race(course: Course, run: Run): Promise<Result[]> {
       await attempt(result, async () => {
         const deployment = await deploy(result.contender, course.instances, run);
         running.set(result, { deployment, load: course.loadOf(deployment) });
+        // Unpinned, so that V8's compiler threads get further in the time.
         await takeTurn(result, course.warmUpSeconds * run.scale);
+        deployment.pin();
       });
     }
     for (let round = 0; round < run.rounds; round++) {

@@ -36,13 +36,7 @@ const hotPeers = [...inMemory, bentocache({ alone: true })];
 const onRedis = [yoga('Redis'), mercurius('Redis'), bentocache()];
 const plainGateway = apolloGateway();
 const cachingGateway = apolloGateway('memory');
-const hives = [
-  hive('memory'),
-  hive('Redis'),
-  hive('Redis', { yogaCache: true }),
-  hive('memory', { yogaCache: true }),
-  hive('memory', { yogaCache: true, router: true }),
-];
+const hives = [hive('memory'), hive('memory', { tuned: true }), hive('Redis', { tuned: true })];
 
 const HOT = { instances: 1, warmUpSeconds: 2, turnSeconds: 1, loadOf: hotLoad };
 const MIX = { instances: 2, warmUpSeconds: 5, turnSeconds: 1, loadOf: mixLoad, inChart: true };

@@ -1,12 +1,8 @@
 import { settings } from '../comparison/servers/settings.mjs';
 import { cacheOptions, responseCache } from './envelopCache.mjs';
 
-const caching = settings.yogaCache
-  ? { plugins: () => [responseCache()] }
-  : { responseCaching: cacheOptions, cache: settings.redis && { type: 'redis', url: settings.redis } };
-
 export const gatewayConfig = {
-  ...caching,
+  ...(settings.yogaCache ? { plugins: () => [responseCache()] } : { responseCaching: cacheOptions }),
   propagateHeaders: {
     fromClientToSubgraphs: ({ request, subgraphName }) =>
       subgraphName === 'accounts' ? { authorization: request.headers.get('authorization') } : {},
