@@ -1,0 +1,62 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'yaml';
+import { readConfig } from '../../src/gateway/config/readConfig';
+import { readQuickStart } from '../support/quickStart';
+import { blocksOf, PAGES, proseOf, read, type Block } from './pages';
+import { runSdl } from './sdl';
+import { ADMIN_TOKEN, redis, sample, scratchDir, suite } from './servers';
+import { runShell } from './shell';
+import { runSql } from './sql';
+import { runTypeScript } from './typescript';
+
+async function runYaml({ text }: Block) {
+  const path = join(scratchDir(), 'breakwater.yaml');
+  writeFileSync(path, text);
+  // A sample may show only some keys, and every config needs a source.
+  const hasSource = ['subgraphs', 'supergraph', 'upstream'].some((key) => key in parse(text));
+  const source = hasSource ? {} : { supergraph: 'supergraph.graphql' };
+  await readConfig(path, source, { REDIS_URL: (await redis()).url, ADMIN_TOKEN });
+}
+
+const RUNNERS: Record<string, (block: Block) => unknown> = {
+  ts: runTypeScript,
+  graphql: runSdl,
+  yaml: runYaml,
+  sh: runShell,
+  sql: runSql,
+  // Output, which cannot run.
+  json: ({ text }) => JSON.parse(text),
+  text: () => {},
+};
+
+async function run(block: Block) {
+  const runner = RUNNERS[block.language];
+  if (!runner) throw new Error(`This test does not know blocks of "${block.language}". Mark output as text.`);
+  await runner(block);
+}
+
+afterEach(() => sample.close());
+afterAll(() => suite.close());
+
+// test/e2e/install.test.ts runs the quick start, from the packed package.
+const blocks = PAGES.flatMap(blocksOf).filter(({ text }) => text !== readQuickStart().program);
+
+it.each(blocks)('$page:$line ($language)', run);
+
+it('leaves no fence unread', () => {
+  expect(PAGES.filter((page) => /```|~~~/.test(proseOf(read(page))))).toEqual([]);
+});
+
+it.each([
+  ['python', 'print(1)', 'does not know blocks'],
+  ['sh', 'make install', 'does not know the command'],
+  ['sh', 'npm run deploy', 'deploy'],
+  ['sh', 'npm run bench -- hot-querry', 'hot-querry'],
+  ['ts', 'await createBreakwater({ viewer, ttl: 60 });', 'has no "ttl"'],
+  ['ts', "const redis = 'redis://cache.invalid';", 'nothing in place of'],
+  ['graphql', 'type Query { cart: Cart @cached(ttl: 1, tags: ["{args.id}"]) }', 'args.id'],
+  ['yaml', 'prot: 4000', 'prot'],
+])('fails on a wrong sample in %s: %s', async (language, text, message) => {
+  await expect(run({ page: '', line: 1, heading: '', language, text })).rejects.toThrow(message);
+});
