@@ -11,8 +11,11 @@ export interface Place {
 export interface Sink {
   /** Everything up to `place` has been told. `commits` names transactions for `isVisible`. */
   advance(place: Place, tags?: Iterable<string>, commits?: readonly string[]): void;
-  /** Changes may have been missed. Call it once the new place exists, and before advancing to it. */
-  lost(reason: string): void;
+  /**
+   * Changes may have been missed. Call it once the new place exists, and before advancing to it.
+   * `commits` are skipped ones that readers may not see yet.
+   */
+  lost(reason: string, commits: readonly string[]): void;
   /** The server has sent something. */
   heard(): void;
   fail(error: unknown): void;

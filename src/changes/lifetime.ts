@@ -21,8 +21,8 @@ export async function scoped<T>(
 ): Promise<T> {
   const scope = new AbortController();
   const { signal } = scope;
+  for (const parent of parents) parent.throwIfAborted();
   for (const parent of parents) {
-    parent.throwIfAborted();
     const follow = (): void => {
       scope.abort(parent.reason);
     };
@@ -38,4 +38,22 @@ export async function scoped<T>(
   } finally {
     scope.abort();
   }
+}
+
+/** Like `scoped`, and rejects when `what` takes too long. Unlike a client's own timer, this one ends with the signal. */
+export function inTime<T>(
+  what: string,
+  ms: number,
+  parent: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  return scoped([parent], async (scope) => {
+    const timer = setTimeout(() => {
+      scope.abort(new Error(`${what} did not come in time`));
+    }, ms);
+    onAbort(scope.signal, () => {
+      clearTimeout(timer);
+    });
+    return work(scope.signal);
+  });
 }

@@ -52,10 +52,11 @@ export class Pump implements Sink {
     if (this.tags.size > 0 || isFirst) this.wakeups.wakeAll();
   }
 
-  lost(reason: string): void {
+  lost(reason: string, commits: readonly string[]): void {
     const { engine, feed } = this.parts;
     const { types } = feed.mapping;
     this.tags.add(types);
+    this.commits.push(...commits);
     engine.reporter.info(`${feed.label} starts afresh, since ${reason}. It invalidates ${types.join(', ')}.`);
   }
 

@@ -92,6 +92,12 @@ export function anyFeed(kind: Kind) {
 
       expect(await restart(store({ added: 'by a later release' }))).toEqual([]);
       expect(await restart(() => feed.sql('INSERT INTO products VALUES (1, 1)'))).toEqual(['Product:1']);
+      if (kind === 'postgres') {
+        // Until the slot has passed the insert, every restart repeats it.
+        const [{ lsn }] = await feed.sql('SELECT pg_current_wal_flush_lsn() AS lsn');
+        const passed = `SELECT FROM pg_replication_slots WHERE slot_name = '${feed.name}' AND confirmed_flush_lsn >= '${lsn}'`;
+        await pollUntil('the slot', async () => (await feed.sql(passed)).length > 0);
+      }
       expect(await client.pttl(key)).toBeGreaterThan(0);
       expect(await restart(() => client.del(key))).toContain('Product');
       expect(await restart(() => client.set(key, 'junk'))).toContain('Product');

@@ -1,3 +1,5 @@
+import * as mysql from 'mysql2';
+import { connect } from '../../src/changes/mysql/database';
 import { pollUntil } from '../support/pollUntil';
 import { fixesIn, PRODUCTS, rig, servers } from './feedRig';
 
@@ -57,20 +59,40 @@ export function mysqlFeed() {
     expect(await feed.tagsOf('INSERT INTO notes VALUES (1)')).toEqual(['Note:1']);
   });
 
-  test('fires a commit again once readers see it', async () => {
+  const INSERT = 'INSERT INTO products VALUES (1, 1)';
+  test.each([
+    ['a commit', INSERT, 'Product:1', true],
+    ['a logged statement', `SET STATEMENT binlog_format = 'STATEMENT' FOR ${INSERT}`, 'Product', true],
+    ['a commit from before its start', INSERT, 'Product', false],
+  ])('fires %s again once readers see it', async (_, statement, tag, isFollowed) => {
     const feed = await rig('mysql');
-    await feed.follow();
+    const end = async () => (await feed.sql('SHOW MASTER STATUS'))[0].Position;
+    if (isFollowed) await feed.follow();
     await feed.sql(`SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC, rpl_semi_sync_master_timeout = 20000,
       rpl_semi_sync_master_enabled = ON`);
-    const commit = servers.connect(feed.url)('INSERT INTO products VALUES (1, 1)');
+    const before = await end();
+    const commit = servers.connect(feed.url)(statement);
     try {
-      await feed.until('Product:1');
+      await pollUntil('the logged commit', async () => (await end()) !== before);
+      if (!isFollowed) await feed.start();
+      await feed.until(tag);
       expect(await feed.sql('SELECT * FROM products')).toEqual([]);
     } finally {
       await feed.sql('SET GLOBAL rpl_semi_sync_master_enabled = OFF');
       await commit;
     }
-    await feed.until('Product:1');
+    await feed.until(tag);
+  });
+
+  test('leaves no timer behind when it is closed with a query pending', async () => {
+    const timers = () => process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout').length;
+    const closing = new AbortController();
+    const query = await connect(mysql, { uri: servers.mysql.url }, closing.signal);
+    const before = timers();
+    const pending = query('SELECT SLEEP(1)');
+    closing.abort(new Error('closed'));
+    expect(timers()).toBe(before);
+    await expect(pending).rejects.toThrow('closed');
   });
 
   test('goes on into a new file, and fires the types when its own was purged or reset', async () => {

@@ -1,5 +1,6 @@
 import type { ChangesOption } from '../../src/changes/options';
 import { startChanges } from '../../src/changes/startChanges';
+import { RedisQueue } from '../../src/store/redis/redisQueue';
 import { pollUntil } from '../support/pollUntil';
 import { startRedis, type TestRedis } from '../support/redis';
 import { openObserver } from './observer';
@@ -106,6 +107,15 @@ test('invalidates everything when unread messages were trimmed, or the stream wa
   await until('*');
   await add('tag', 'Product:3');
   expect(await until('Product:3')).toEqual(['Product:3']);
+});
+
+test('invalidates everything when messages were trimmed before a new group first read', async () => {
+  const queue = new RedisQueue({ url: redis.url }, 'shop', undefined);
+  await queue.open();
+  queue.close();
+  await add('tag', 'Product:1');
+  await redis.client.xadd(QUEUE, 'MAXLEN', 1, '*', 'tag', 'Product:2');
+  expect(await (await consume()).until('*')).toContain('*');
 });
 
 test('two namespaces share a stream, and neither trims what the other has not read', async () => {

@@ -3,7 +3,7 @@ import type * as Mysql from 'mysql2';
 import { messageOf } from '../../support/errors';
 import { ignore } from '../../support/promises';
 import { QUERY_TIMEOUT_MS } from '../feed';
-import { onAbort } from '../lifetime';
+import { inTime, onAbort } from '../lifetime';
 
 export type Query = <Row>(sql: string, values?: string[]) => Promise<Row[]>;
 
@@ -49,11 +49,17 @@ export async function connect(
   connection.on('error', ignore);
   onAbort(signal, () => {
     connection.end(ignore);
-    // A server that never answers must not keep the process alive.
-    (connection as unknown as { stream: Socket }).stream.unref();
+    // The goodbye waits behind a pending query. The client's `destroy` ends its timer, but only half of the socket.
+    connection.destroy();
+    (connection as unknown as { stream: Socket }).stream.destroy();
   });
-  const query: Query = async <Row>(sql: string, values?: string[]) =>
-    (await connection.promise().query({ sql, timeout: QUERY_TIMEOUT_MS }, values))[0] as Row[];
+  const query: Query = <Row>(sql: string, values?: string[]) =>
+    inTime(
+      "the server's answer",
+      QUERY_TIMEOUT_MS,
+      signal,
+      async () => (await connection.promise().query(sql, values))[0] as Row[],
+    );
   // Definitions are then shown, and values escaped, in one known way.
   await query("SET SESSION sql_mode = '', sql_quote_show_create = 1, autocommit = 1");
   return query;

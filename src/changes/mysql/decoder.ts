@@ -49,7 +49,7 @@ export class Decoder {
   ) {}
 
   decode(event: AnyBinlogEvent): void {
-    const { catalog, types, isMariaDb } = this.parts;
+    const { catalog, types } = this.parts;
     switch (event.getTypeName()) {
       case 'Rotate': {
         const { binlogName: file, position: offset } = event as RotateEvent;
@@ -67,7 +67,7 @@ export class Decoder {
         fireRows(event as WriteRowsEvent, catalog, this.tags);
         break;
       case 'Xid':
-        this.advance(event.nextPosition, isMariaDb ? `${this.place.file}:${event.nextPosition}` : event.gtid);
+        this.advance(event.nextPosition, event.gtid);
         break;
       case 'XaPrepare':
         this.prepare(event as XaPrepareEvent);
@@ -86,17 +86,17 @@ export class Decoder {
     }
   }
 
-  private prepare({ onePhase, xidGtrid, xidBqual, nextPosition }: XaPrepareEvent): void {
+  private prepare({ onePhase, xidGtrid, xidBqual, nextPosition, gtid }: XaPrepareEvent): void {
     if (!onePhase) {
       if (this.prepared.size >= MAX_PREPARED) this.prepared.clear();
       this.prepared.set(`${xidGtrid.toString('hex')},${xidBqual.toString('hex')}`, this.tags);
       this.tags = new TagSet();
     }
-    this.advance(nextPosition);
+    this.advance(nextPosition, gtid);
   }
 
   /** DDL, or a write that its session logged as a statement. It is not parsed: naming a table fires its types. */
-  private statement({ query, schema: current, nextPosition }: QueryEvent): void {
+  private statement({ query, schema: current, nextPosition, gtid }: QueryEvent): void {
     if (WITHIN_TRANSACTION.test(query)) return;
     const { catalog, types } = this.parts;
     const [, outcome, gtrid, bqual] = XA_END.exec(query) ?? [];
@@ -113,12 +113,15 @@ export class Decoder {
         for (const reached of [...tables, ...cascades]) this.tags.add(reached.types);
       }
     }
-    this.advance(nextPosition);
+    this.advance(nextPosition, gtid);
   }
 
   /** Within a transaction MariaDB may give no offset, and the place then stays. */
-  private advance(offset: number, commit?: string): void {
+  private advance(offset: number, gtid?: string): void {
     if (offset > 0) this.place.offset = offset;
+    // MariaDB's readers see whole transactions, so any offset within one stands for it.
+    const { file, offset: passed } = this.place;
+    const commit = this.parts.isMariaDb ? `${file}:${offset > 0 ? offset : passed + 1}` : gtid;
     const { tags } = this;
     this.tags = new TagSet();
     this.parts.sink.advance(this.current(), tags, commit !== undefined && tags.size > 0 ? [commit] : []);

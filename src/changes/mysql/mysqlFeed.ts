@@ -8,7 +8,7 @@ import { ignore } from '../../support/promises';
 import { addressOf } from '../databaseUrl';
 import { CONNECT_TIMEOUT_MS, QUERY_TIMEOUT_MS, Reopen } from '../feed';
 import type { Feed, Place, Sink, Stream } from '../feed';
-import { onAbort, pause, scoped } from '../lifetime';
+import { inTime, onAbort } from '../lifetime';
 import { Mapping } from '../mapping';
 import type { MysqlFeedOptions } from '../options';
 import { loadPeers } from '../peers';
@@ -73,10 +73,11 @@ export class MysqlFeed implements Feed {
       this.unreadable,
     ].find(Boolean);
     this.unreadable = undefined;
-    if (reason) sink.lost(reason);
+    const isMariaDb = /mariadb/i.test(settings.version ?? '');
+    // A commit just before the end is skipped, and readers may not see it yet.
+    if (reason) sink.lost(reason, isMariaDb ? [`${end.file}:${end.offset}`] : []);
 
     const start = reason || !place ? end : place;
-    const isMariaDb = /mariadb/i.test(settings.version ?? '');
     const decoder = new Decoder(
       { ...start },
       { sink, source, catalog, types: this.mapping.types, isMariaDb },
@@ -192,15 +193,14 @@ export class MysqlFeed implements Feed {
 
   /** Privileges can come from roles, so reading is tried and not looked up. */
   private tryReading(end: BinlogPlace, catalog: Catalog, parent: AbortSignal): Promise<void> {
-    return scoped(
-      [parent],
-      ({ signal }) =>
+    return inTime(
+      "the server's binary log",
+      QUERY_TIMEOUT_MS,
+      parent,
+      (signal) =>
         new Promise((resolve, reject) => {
           this.read(end, catalog, signal, reject, () => {
             resolve();
-          });
-          void pause(QUERY_TIMEOUT_MS, signal).then(() => {
-            reject(new Error('the server did not send its binary log in time'));
           });
         }),
     );

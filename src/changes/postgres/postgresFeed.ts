@@ -94,8 +94,8 @@ export class PostgresFeed implements Feed {
     const oids = catalog.relations.map(({ oid }) => oid);
     const writers = reason ? await openWriters(query, oids) : [];
     signal.throwIfAborted();
-    if (reason) sink.lost(reason);
-    sink.advance({ source, at: formatLsn(lsn) }, [], writers);
+    if (reason) sink.lost(reason, writers);
+    sink.advance({ source, at: formatLsn(lsn) });
 
     const parseArray = this.pg.types.getTypeParser(TEXT_ARRAY_OID) as (text: string) => unknown[];
     const decoder = new Decoder(catalog.relations, this.mapping.tables, { sink, source, parseArray }, lsn);

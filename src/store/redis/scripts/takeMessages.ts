@@ -33,10 +33,12 @@ end
 if not last then
   redis.call('XGROUP', 'CREATE', stream, group, '0', 'MKSTREAM')
   last = '0-0'
-  lost()
 end
 if count == 0 then return { last, {} } end
-if last ~= '0-0' then
+if last == '0-0' then
+  -- Only with the first read: added any earlier, it could itself be trimmed unnoticed.
+  lost()
+else
   redis.call('XTRIM', stream, 'MINID', keep)
   redis.call('XTRIM', stream, 'MAXLEN', '~', ${MAX_LENGTH})
 end
