@@ -15,7 +15,7 @@ const CAUSES = {
   },
   voided: {
     what: 'were dropped together, as after a restart, failover, flush or outage of Redis',
-    fix: 'Run `breakwater doctor`. Add @singleFlight, so that the fleet rebuilds each entry once, and set origin.concurrency to what the origin can take.',
+    fix: 'Run `breakwater doctor`. Add @singleFlight if the field lacks it, so that the fleet rebuilds each entry once, and set origin.concurrency to what the origin can take.',
   },
 };
 

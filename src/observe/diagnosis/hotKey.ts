@@ -11,7 +11,7 @@ function fixFor({ reason }: KeyNote): string {
   if (reason === 'unstored') return 'Add @cached, if only with ttl: 1. @singleFlight alone stores nothing.';
   if (reason === 'invalidated')
     return 'Writes keep invalidating it. With @singleFlight the fleet rebuilds it once per write, and with @cached(reload: true) it does so at once.';
-  return 'Add @singleFlight, so that the fleet rebuilds it once, and refreshAhead: true or swr to @cached, so that readers need not wait.';
+  return 'Add @singleFlight if the field lacks it, so that the fleet rebuilds it once, and refreshAhead: true or swr to @cached, so that readers need not wait.';
 }
 
 /** Many callers wait for the origin on one entry. A key that is only read a lot does no harm. */

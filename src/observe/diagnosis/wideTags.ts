@@ -32,7 +32,7 @@ export const wideTags: Rule = ({ slices, sources }) => {
       return [{ ...found, pattern: 'over-invalidation', field: source, title, fix: narrower(tag, field) }];
     }
     const fix =
-      'Invalidate entities in place of a whole type. Add @singleFlight, so that the fleet rebuilds each entry once, and set origin.concurrency to what the origin can take.';
+      'Invalidate entities in place of a whole type. Add @singleFlight if the field lacks it, so that the fleet rebuilds each entry once, and set origin.concurrency to what the origin can take.';
     return [{ ...found, pattern: 'avalanche', field, title: `Avalanche on ${field}`, fix }];
   });
 };
