@@ -12,6 +12,8 @@ export interface Subject extends Deployment {
 }
 
 const WATCH_MS = 1200;
+/** Slow contenders get fewer pairs, so that the run keeps to its time. */
+const PAIRS_MS = 8000;
 const SCALARS = ['id', 'name', 'description', 'sku', 'brand', 'price', 'weight', 'stock'];
 
 export const readStock = async (port: number, id: number): Promise<number> =>
@@ -77,14 +79,15 @@ export async function stalledReader({ ports, origin, firstId }: Subject) {
 
 export async function writeThenRead({ ports, firstId, scale }: Subject) {
   const id = firstId + 2;
-  let [stale, writing] = [0, true];
+  const endMs = performance.now() + PAIRS_MS;
+  let [pair, stale, writing] = [0, 0, true];
   await inLanes(5, async (lane) => {
     if (lane > 0) {
       while (writing) await Promise.all([readStock(ports[lane % 2]!, id), sleep(10)]);
       return;
     }
     try {
-      for (let pair = 0; pair < 1000 * scale; pair++) {
+      for (; pair < 1000 * scale && performance.now() < endMs; pair++) {
         const stock = await restock(ports[pair % 2]!, id);
         if ((await readStock(ports[(pair + 1) % 2]!, id)) < stock) stale++;
       }
@@ -92,7 +95,7 @@ export async function writeThenRead({ ports, firstId, scale }: Subject) {
       writing = false;
     }
   });
-  return figure(stale);
+  return `${figure(stale)} of ${figure(pair)}`;
 }
 
 export const missingIds = (subject: Subject) =>

@@ -32,7 +32,7 @@ const CHECK_SECONDS = 45;
 const checksOf = (count: (full: number) => string) => ({
   [`Origin calls: ${count(1000)} requests, ${INSTANCES} processes, one cold key`]: coldKey,
   'Old value served after a reader stalls across a write': stalledReader,
-  [`Stale reads in ${count(1000)} write-then-read pairs`]: writeThenRead,
+  'Stale reads in write-then-read pairs': writeThenRead,
   '`me` leaks after one omission': forgottenScope,
   [`Origin calls for ${count(10_000)} missing ids`]: missingIds,
   [`Origin calls for ${count(200)} query shapes over 100 products`]: queryShapes,
