@@ -42,15 +42,3 @@ export interface BreakwaterApolloPlugin {
 export function resultOf({ response: { body } }: ApolloRequest): Result | undefined {
   return body?.kind === 'single' ? body.singleResult : body?.initialResult;
 }
-
-/** Calls back as Apollo sets the response's body, which is before any plugin's hook can see or change it. */
-export function onBody({ response }: ApolloRequest, callback: () => void): void {
-  const open = { configurable: true, enumerable: true };
-  Object.defineProperty(response, 'body', {
-    ...open,
-    set(value: unknown) {
-      Object.defineProperty(response, 'body', { ...open, writable: true, value });
-      callback();
-    },
-  });
-}

@@ -3,6 +3,7 @@ import type { GraphQLSchema } from 'graphql';
 import type { Runtime } from '../directives/resolvers/runtime';
 import { resultOf } from './apolloTypes';
 import type { ApolloRequest, BreakwaterApolloPlugin, ExecutionListener } from './apolloTypes';
+import { bodyWatcher } from './bodyWatcher';
 import { Coverage } from './coverage';
 import { explaining } from './explaining';
 import type { Explainer } from './explaining';
@@ -34,6 +35,7 @@ export function createApolloPlugin(runtime: Runtime, explainer?: Explainer): Bre
       parts: engine.createResponses(),
       coverage: new Coverage(schema, runtime),
       hooks: new FieldHooks(),
+      watchBody: bodyWatcher(),
     };
     schemas.set(schema, served);
     return served;

@@ -7,8 +7,9 @@ import { FieldCall } from '../directives/resolvers/fieldCall';
 import type { Shortcut } from '../directives/resolvers/requests';
 import type { Runtime } from '../directives/resolvers/runtime';
 import { digest } from '../support/digest';
-import { onBody, resultOf } from './apolloTypes';
+import { resultOf } from './apolloTypes';
 import type { ApolloRequest, CacheHint, ExecutionListener } from './apolloTypes';
+import type { WatchBody } from './bodyWatcher';
 import type { Cover, Coverage, Query } from './coverage';
 import type { FieldHooks } from './fieldHooks';
 
@@ -25,6 +26,7 @@ export interface Served {
   readonly parts: Responses<Part>;
   readonly coverage: Coverage;
   readonly hooks: FieldHooks;
+  readonly watchBody: WatchBody;
 }
 
 interface Recording {
@@ -45,6 +47,7 @@ const MAX_PLAIN_KEY_LENGTH = 600;
 export class Replay implements Shortcut, ExecutionListener {
   readonly operation: unknown;
   readonly willResolveField: (() => void) | undefined;
+  private watching = false;
   private replayed: [responseKey: string | number, part: Part][] | undefined;
   private recordings: Map<string | number, Recording> | undefined;
 
@@ -66,11 +69,8 @@ export class Replay implements Shortcut, ExecutionListener {
     const key = this.keyOf(info, covers);
     if (!visit || key === undefined) return resolve();
 
-    if (!this.replayed && !this.recordings) {
-      onBody(this.request, () => {
-        this.finish();
-      });
-    }
+    this.watching ||= this.served.watchBody(this.request, () => this.finish());
+    if (!this.watching) return resolve();
     const needsValue = isNonNullType(info.returnType) && !isListType(getNullableType(info.returnType));
     const part = (needsValue ? parts.find(key, visit) : parts.get(key, visit))?.payload;
     if (!part) {

@@ -1,6 +1,7 @@
 import { ApolloServer } from '@apollo/server';
+import { mergeSchemas } from '@graphql-tools/schema';
 import { execute, Kind } from 'graphql';
-import { startInstance } from '../support/instance';
+import { schemaOf, startBreakwater, startInstance } from '../support/instance';
 
 test("an execution that a resolver starts with the request's own operation is not replayed into", async () => {
   const again = async (_: unknown, __: unknown, contextValue: unknown, { schema, operation }: any) => {
@@ -16,6 +17,30 @@ test("an execution that a resolver starts with the request's own operation is no
       query: 'query ($inner: Boolean = false) { again @skip(if: $inner) n }',
     });
     expect(body.singleResult.data).toEqual({ again: 1, n: 1 });
+  }
+  await server.stop();
+});
+
+test('the plugins of two instances on one server both give their fields', async () => {
+  const parts = await Promise.all(
+    ['a', 'b'].map(async (name) => {
+      const { breakwater } = await startBreakwater();
+      const schema = schemaOf(`type Query { ${name}: String @cached(ttl: 60) }`, {
+        Query: { [name]: () => name },
+      });
+      return { schema: breakwater.apply(schema), plugin: breakwater.apolloPlugin() };
+    }),
+  );
+  const server = new ApolloServer<any>({
+    schema: mergeSchemas({ schemas: parts.map(({ schema }) => schema) }),
+    plugins: parts.map(({ plugin }) => plugin),
+  });
+  for (const query of ['{ a }', '{ b }', '{ a b }', '{ b a }']) {
+    for (let i = 0; i < 4; i++) {
+      const { body }: any = await server.executeOperation({ query });
+      const names = query.match(/\w/g)!;
+      expect(body.singleResult.data).toEqual(Object.fromEntries(names.map((name) => [name, name])));
+    }
   }
   await server.stop();
 });

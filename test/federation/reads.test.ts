@@ -129,7 +129,7 @@ describe('scopes', () => {
     const spoiled = [];
     for (const headers of [ann, ann, {}, {}])
       spoiled.push((await call('{ me }', headers)).caller.trail.spoiled);
-    expect([spoiled, origins.take().length]).toEqual([[true, false, true, true], 3]);
+    expect([spoiled, origins.take().length]).toEqual([[false, false, true, true], 3]);
   });
 
   test.each(['{ product(id: 1) { name live } }', '{ now product(id: 1) { name } }'])(
