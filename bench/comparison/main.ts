@@ -65,7 +65,8 @@ async function main() {
   publish(`${machine}\n\nPeers: ${versions.join(', ')}.`);
 
   const panels: Panel[] = [];
-  const postgres = await startPostgres();
+  // Every contender is up at once, each instance with a pool of its own.
+  const postgres = await startPostgres({ settings: { max_connections: '1000' } });
   try {
     await createCatalog(postgres.url);
     const run = { ...options, cores, postgres: postgres.url };
