@@ -6,7 +6,7 @@ import { Trail } from '../cache/trail';
 import { FieldCall } from '../directives/resolvers/fieldCall';
 import type { Shortcut } from '../directives/resolvers/requests';
 import type { Runtime } from '../directives/resolvers/runtime';
-import { digest } from '../support/digest';
+import { boundedKey } from '../support/digest';
 import { resultOf } from './apolloTypes';
 import type { ApolloRequest, CacheHint, ExecutionListener } from './apolloTypes';
 import type { WatchBody } from './bodyWatcher';
@@ -37,7 +37,6 @@ interface Recording {
 }
 
 const HEAP_PER_BYTE = 3;
-const MAX_PLAIN_KEY_LENGTH = 600;
 
 /**
  * One query's use of finished results. A root field that ran nothing but the cache is recorded. The next time
@@ -146,7 +145,7 @@ export class Replay implements Shortcut, ExecutionListener {
       const varies = [viewer, runtime.vary?.(context), info.rootValue, info.variableValues];
       const text = runtime.engine.freezer.describe(varies);
       const name = `${this.query.name} ${info.operation.name?.value ?? ''} ${info.path.key}`;
-      return `${name} ${text.length > MAX_PLAIN_KEY_LENGTH ? digest(text) : text}`;
+      return `${name} ${boundedKey(text)}`;
     } catch {
       return undefined;
     }

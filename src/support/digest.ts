@@ -5,6 +5,13 @@ export function digest(text: string): string {
   return hash('sha256', text, 'base64url');
 }
 
+const MAX_PLAIN_KEY_LENGTH = 600;
+
+/** For keys in process memory. A long one is kept as its digest; a short one is cheaper to look up than to hash. */
+export function boundedKey(key: string): string {
+  return key.length > MAX_PLAIN_KEY_LENGTH ? digest(key) : key;
+}
+
 export function randomId(): string {
   return randomBytes(12).toString('base64url');
 }

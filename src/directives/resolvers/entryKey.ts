@@ -1,14 +1,11 @@
 import { Unstorable } from '../../cache/freeze';
-import { digest } from '../../support/digest';
+import { boundedKey, digest } from '../../support/digest';
 import { isThenable } from '../../support/promises';
 import type { MaybePromise } from '../../support/promises';
 import type { CachedRule } from '../policy/cachedRule';
 import type { Texts } from '../schema/inspector';
 import type { FieldCall } from './fieldCall';
 import type { Runtime } from './runtime';
-
-/** A longer key is kept as its digest. A shorter one is cheaper to look up than to hash. */
-const MAX_PLAIN_KEY_LENGTH = 600;
 
 const FIXES = {
   parent:
@@ -53,7 +50,7 @@ export class EntryKeys {
     const parentPart = named ? `key${JSON.stringify(values)}` : this.describe(call, 'parent', call.parent);
     if (varyPart === undefined || argsPart === undefined || parentPart === undefined) return undefined;
     const key = `${this.prefix}\n${viewer}\n${varyPart}\n${argsPart}\n${parentPart}`;
-    return key.length > MAX_PLAIN_KEY_LENGTH ? digest(key) : key;
+    return boundedKey(key);
   }
 
   private viewerPart(call: FieldCall): string | undefined {

@@ -1,6 +1,7 @@
 import { every, systemClock } from '../../support/clock';
 import type { Cancel } from '../../support/clock';
 import { messageOf } from '../../support/errors';
+import { ignore } from '../../support/promises';
 import { createClient } from './createClient';
 import type { Client } from './createClient';
 import type { RedisTarget } from './redisTarget';
@@ -148,7 +149,7 @@ export class Connection {
     if (this.closed) return;
     // Not a background timer: while connected the socket keeps the process alive, and so must an outage.
     this.cancelReconnect = systemClock.after(RECONNECT_MS * (1 + Math.random()), () => {
-      this.connect().catch(() => undefined);
+      this.connect().catch(ignore);
     });
   }
 }
