@@ -63,7 +63,7 @@ export interface EngineOptions {
   delay?: number | undefined;
   /** How long a value is kept while Redis is out of reach. Default: 1. */
   outageTtl?: number | undefined;
-  /** The heap that L1 may take. Default: 64 MiB. */
+  /** The memory that L1 may take. Default: 64 MiB. */
   l1Bytes?: number | undefined;
   /** A larger result is returned uncached. Default: 1 MiB. */
   maxEntryBytes?: number | undefined;

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import type { BloomSource } from '../bloom/idFilter';
 import type { Logger } from '../support/reporter';
+import { MIB } from '../support/bytes';
 import { classesOption } from './classesOption';
 import { locksOption } from './locksOption';
 import { shadowOption } from './observeOptions';
 import { redisOption } from './redisOption';
 import { callback, count, fields, seconds } from './validate';
 
-const MIB = 1024 * 1024;
 const NAMESPACE_RULE = 'must be 1 to 64 letters, digits, dots, dashes, underscores or colons';
 
 function isLogger(value: unknown): boolean {

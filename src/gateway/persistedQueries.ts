@@ -3,8 +3,8 @@ import { LRUCache } from 'lru-cache';
 import type { EntryStore } from '../store/entryStore';
 import type { Clock } from '../support/clock';
 import { ignore } from '../support/promises';
+import { MIB } from '../support/bytes';
 
-const MIB = 1024 * 1024;
 const HOUR_MS = 3_600_000;
 const TTL_MS = 24 * HOUR_MS;
 /** Anyone can register a query, so what one instance adds to Redis is rationed. */

@@ -66,7 +66,7 @@ function ofCache({ cache, origin }: Engine, statistics: Statistics): Family[] {
       by('verdict', (row) => row.shadowChecks),
     ),
     gauge('breaker_open', "1 while a field's circuit breaker is open.", breakers),
-    gauge('l1_bytes', 'The estimated heap of the entries in L1.', [[{}, cache.l1Bytes]]),
+    gauge('l1_bytes', 'The estimated memory of the entries in L1.', [[{}, cache.l1Bytes]]),
   ];
 }
 

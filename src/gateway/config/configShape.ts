@@ -4,9 +4,9 @@ import { changesOption } from '../../changes/changesOption';
 import { engineShape } from '../../engine/settings';
 import { byForm, count, fields, seconds, text } from '../../engine/validate';
 import { adminToken } from '../../observe/admin/adminToken';
+import { MIB } from '../../support/bytes';
 import { cookieName, headerName, ownHeaders, passedHeaderName, TRACING_HEADERS } from './headerShapes';
 
-const MIB = 1024 * 1024;
 const PORT_RULE = 'must be a port, from 0 to 65535';
 const ORIGIN_RULE = 'must be an origin such as https://shop.example.com, with no path, or "*"';
 
