@@ -17,7 +17,7 @@ import type { Monitor } from './monitor';
 import type { Origin } from './origin/origin';
 import type { Loaded, Read } from './read';
 
-/** The rebuilder wakes its waiters. This finds one that died, and a wake-up that was lost. */
+/** The rebuilder wakes its waiters. This is for a wake-up that was lost. */
 const RECHECK_MS = 400;
 
 export interface FetcherParts {
@@ -110,7 +110,7 @@ export class Fetcher {
         const leftMs = deadlineMs - clock.now();
         if (leftMs <= 0) return { kind: 'late' };
         if (reply.kind === 'held') awaited = reply.holder;
-        await watch.sleep(Math.min(leftMs, RECHECK_MS));
+        await watch.sleep(Math.min(leftMs, RECHECK_MS, reply.kind === 'held' ? reply.leftMs + 1 : Infinity));
       }
     } finally {
       watch.end();

@@ -7,6 +7,8 @@ import type { Cancel, Clock } from '../support/clock';
 import { ignore } from '../support/promises';
 
 const RELEASE_RETRY_MS = 200;
+/** Often, so that nearly all of a claim's lease is left for a pause of this process. */
+const RENEWAL_MS = 100;
 
 function batched<Item, Reply>(
   send: (items: readonly Item[]) => Promise<Reply[]>,
@@ -40,7 +42,7 @@ export class L2 {
     this.send = batched((writes) =>
       this.writeAll(writes, clock.now() + CLAIM_LEASE_MS).then(() => writes.map(ignore)),
     );
-    this.stopRenewing = every(clock, CLAIM_LEASE_MS / 4, () => {
+    this.stopRenewing = every(clock, RENEWAL_MS, () => {
       this.renew();
     });
   }

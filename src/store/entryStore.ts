@@ -18,7 +18,8 @@ export interface Claim {
 
 export type ClaimReply = { readonly stored: Stored | undefined } & (
   | { readonly kind: 'won' }
-  | { readonly kind: 'held'; readonly holder: string }
+  /** `leftMs`: when the claim ends, unless it is renewed. */
+  | { readonly kind: 'held'; readonly holder: string; readonly leftMs: number }
   /** The awaited holder has finished, and left its result for its waiters. */
   | { readonly kind: 'handed'; readonly text: string }
 );
@@ -45,7 +46,9 @@ export interface EntryStore {
   renew(claims: readonly Pick<Claim, 'key' | 'token'>[]): Promise<void>;
 }
 
-/** A dead rebuilder is replaced after this long. */
-export const CLAIM_LEASE_MS = 2000;
+/** A silent rebuilder is replaced after this long. One that is cut off may delay others by less than 1 s. */
+export const CLAIM_LEASE_MS = 850;
+/** How long a result lies ready for those who waited for its claim. */
+export const HANDOVER_MS = 2000;
 /** How often one flight may be displaced, which bounds the origin's load under a busy writer. */
 export const MAX_DISPLACEMENTS = 2;

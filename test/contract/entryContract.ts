@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { MAX_DISPLACEMENTS, type Claim, type Write } from '../../src/store/entryStore';
+import { CLAIM_LEASE_MS, MAX_DISPLACEMENTS, type Claim, type Write } from '../../src/store/entryStore';
 import type { Store } from '../../src/store/store';
 import { pollUntil } from '../support/pollUntil';
 import { MAX_NULLS } from './backends';
@@ -59,7 +59,9 @@ export function entryContract(stores: { a: Store; b: Store }) {
     const { a, b } = stores;
     expect(await claim(a, 'first')).toEqual({ kind: 'won', stored: undefined });
     await write(b, { token: 'second', ttlMs: 0 });
-    expect(await claim(b, 'second')).toMatchObject({ kind: 'held', holder: 'first' });
+    const held = await claim(b, 'second');
+    expect(held).toMatchObject({ kind: 'held', holder: 'first' });
+    expect(held.kind === 'held' && held.leftMs > 0 && held.leftMs <= CLAIM_LEASE_MS).toBe(true);
 
     const landed = once(b.signals, 'landed');
     await write(a, { token: 'first', text: 'a|b', ttlMs: 0 });

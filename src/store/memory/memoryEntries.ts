@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../support/clock';
-import { CLAIM_LEASE_MS, MAX_DISPLACEMENTS } from '../entryStore';
+import { CLAIM_LEASE_MS, HANDOVER_MS, MAX_DISPLACEMENTS } from '../entryStore';
 import type { Claim, ClaimReply, EntryStore, Stored, Write } from '../entryStore';
 import type { Position } from '../logStore';
 
@@ -56,7 +56,7 @@ export class MemoryEntries implements EntryStore {
       if (holder?.token !== token) continue;
       this.holders.delete(key);
       if (!holder.awaited) continue;
-      if (text !== '') this.values.set(`${key} ${token}`, { text, untilMs: nowMs + CLAIM_LEASE_MS });
+      if (text !== '') this.values.set(`${key} ${token}`, { text, untilMs: nowMs + HANDOVER_MS });
       this.announce(key);
     }
     return Promise.resolve();
@@ -84,7 +84,7 @@ export class MemoryEntries implements EntryStore {
       const outdated = holder.stamp.epoch !== stamp.epoch || holder.stamp.seq < outdatedBelow;
       if (!outdated || holder.displacements >= MAX_DISPLACEMENTS) {
         holder.awaited = true;
-        return { kind: 'held', stored, holder: holder.token };
+        return { kind: 'held', stored, holder: holder.token, leftMs: holder.untilMs - this.clock.now() };
       }
     }
     this.holders.set(key, {

@@ -59,14 +59,14 @@ export class RedisEntries implements EntryStore {
       keys: this.flightKeys(key),
       args: [token, stamp.epoch, stamp.seq, outdatedBelow, awaited],
     }));
-    const replies = await this.runEach<[ClaimReply['kind'], string, number, string]>(
+    const replies = await this.runEach<[ClaimReply['kind'], string, number, string, number]>(
       claimFlightsScript,
       items,
     );
-    return replies.map(([kind, text, remainingMs, detail]) => {
+    return replies.map(([kind, text, remainingMs, detail, leftMs]) => {
       const stored = storedOf(text, remainingMs);
       if (kind === 'won') return { kind, stored };
-      return kind === 'held' ? { kind, stored, holder: detail } : { kind, stored, text: detail };
+      return kind === 'held' ? { kind, stored, holder: detail, leftMs } : { kind, stored, text: detail };
     });
   }
 

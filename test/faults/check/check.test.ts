@@ -194,9 +194,7 @@ describe('Once', () => {
     ['death', 1, 2900, []],
     ['death', 1, 3200, ['Once']],
     ['death', 2, 2900, ['Up']],
-    ['unreachable', 1, 2900, []],
-    ['unreachable', 1, 3200, ['Once']],
-    ['unreachable', 2, 2900, ['Up']],
+    ['unreachable', 1, 2900, ['Up']],
   ] as const)(
     '"%s" of an instance that rebuilds row %d, and a wait of %d ms',
     (harm, key, tookMs, broken) => {
@@ -206,13 +204,6 @@ describe('Once', () => {
       expect(story.hit(load, { field, atMs: 50, tookMs }).broken()).toEqual(broken);
     },
   );
-
-  test('a reader that has lost Redis itself may not wait for a rebuilder', () => {
-    story.miss({ field, instance: 1, atMs: 0, tookMs: 100 });
-    story.fault('unreachable', [0, 1], 100);
-    const load = story.miss({ field, atMs: 2949 });
-    expect(story.hit(load, { field, atMs: 50, tookMs: 2900 }).broken()).toEqual(['Up']);
-  });
 });
 
 test('Bounded: a key without an expiry', () => {

@@ -52,17 +52,14 @@ function isOriginsFailure(evidence: Evidence, read: Answered): boolean {
   });
 }
 
-/** The loss of another instance that may have been rebuilding the entry for the fleet. */
+/** The death or pause of an instance that may have been rebuilding the entry for the fleet. */
 function stoppedRebuilder(evidence: Evidence, read: Answered): Injection | undefined {
   if (ruleOf(read.field).rebuildsAfterMs === undefined) return undefined;
   const { injections, operations } = evidence.history;
   const entry = entryOf(read);
   return injections.findLast(
     ({ harm, instances, fromMs, toMs }) =>
-      // From outside, a rebuilder that is cut off cannot be told from a dead one. A reader's own outage is no excuse.
-      (harm === 'death' ||
-        harm === 'pause' ||
-        (harm === 'unreachable' && !instances.includes(read.instance))) &&
+      (harm === 'death' || harm === 'pause') &&
       overlaps({ fromMs, toMs: harm === 'pause' ? toMs : fromMs + TAKEOVER_MS }, read.answer) &&
       operations.some(
         (other) =>

@@ -15,11 +15,12 @@ local function claim(entryKey, claimKey, handoverKey, token, epoch, seq, outdate
 
   local holder, heldEpoch, heldSeq, heldDisplacements, heldWaiting =
     string.match(held or '', '^([^|]+)|([^|]*)|(%d+)|(%d+)|([01])$')
-  if holder and redis.call('PTTL', claimKey) >= 0 then
+  local left = holder and redis.call('PTTL', claimKey) or -1
+  if left >= 0 then
     local outdated = heldEpoch ~= epoch or tonumber(heldSeq) < tonumber(outdatedBelow)
     if not outdated or tonumber(heldDisplacements) >= ${MAX_DISPLACEMENTS} then
       if heldWaiting == '0' then redis.call('SETRANGE', claimKey, #held - 1, '1') end
-      return { 'held', entry or '', remaining, holder }
+      return { 'held', entry or '', remaining, holder, left }
     end
     displacements, waiting = heldDisplacements + 1, heldWaiting
   end

@@ -1,4 +1,4 @@
-import { CLAIM_LEASE_MS } from '../../entryStore';
+import { HANDOVER_MS } from '../../entryStore';
 import { script } from '../script';
 
 /**
@@ -16,7 +16,7 @@ for i = 0, #KEYS / 3 - 1 do
   if held and string.match(held, '^[^|]*') == token then
     redis.call('DEL', claimKey)
     if string.sub(held, -1) == '1' then
-      if text ~= '' then redis.call('SET', handoverKey, token .. '|' .. text, 'PX', ${CLAIM_LEASE_MS}) end
+      if text ~= '' then redis.call('SET', handoverKey, token .. '|' .. text, 'PX', ${HANDOVER_MS}) end
       redis.call('PUBLISH', channel, 'landed|' .. key)
     end
   end
