@@ -1,7 +1,7 @@
 import type { GraphQLResolveInfo } from 'graphql';
 import { z } from 'zod';
 import type { Runtime } from './directives/resolvers/runtime';
-import { callback, fields, seconds, text, validate } from './engine/validate';
+import { callback, fields, MAX_WAIT_SECONDS, seconds, text, validate } from './engine/validate';
 import { GivenLock } from './lock/givenLock';
 import type { Lock } from './lock/hold';
 import { DEFAULT_LOCK_TIMES, MIN_LEASE_SECONDS } from './lock/locks';
@@ -39,8 +39,8 @@ const oneKeyCall = z.object({
   key: oneKey,
   work: callback('must be a function'),
   options: fields({
-    wait: seconds(0).default(DEFAULT_LOCK_TIMES.waitMs / 1000),
-    lease: seconds(MIN_LEASE_SECONDS).default(DEFAULT_LOCK_TIMES.leaseMs / 1000),
+    wait: seconds(0).optional(),
+    lease: seconds(MIN_LEASE_SECONDS).optional(),
     maxHold: seconds(0).optional(),
     signal: z.instanceof(AbortSignal, { error: 'must be an AbortSignal' }).optional(),
     within: z
@@ -48,25 +48,42 @@ const oneKeyCall = z.object({
         error: 'must be a lock from withLock or currentLock',
       })
       .optional(),
-  }).prefault({}),
+  }).optional(),
 });
 const severalKeysCall = oneKeyCall.extend({ key: z.array(oneKey) });
+
+/** The usual call, which is told to be right in far less time than the schema takes. */
+function isPlainCall(key: unknown, work: unknown, options: unknown): boolean {
+  if (typeof key !== 'string' || key === '' || typeof work !== 'function') return false;
+  if (options === undefined) return true;
+  if (options === null || Object.getPrototypeOf(options) !== Object.prototype) return false;
+  for (const name in options) {
+    const value = (options as Record<string, unknown>)[name];
+    const least = name === 'wait' ? 0 : name === 'lease' ? MIN_LEASE_SECONDS : Infinity;
+    if (typeof value !== 'number' || !(value >= least && value <= MAX_WAIT_SECONDS)) return false;
+  }
+  return true;
+}
 
 /** @internal */
 export function lockApi({ engine, lockKey }: Runtime): LockApi {
   return {
-    async withLock(key, work, given) {
-      const { wait, lease, maxHold, signal, within } = validate<Pick<z.output<typeof oneKeyCall>, 'options'>>(
-        Array.isArray(key) ? severalKeysCall : oneKeyCall,
-        { key, work, options: given },
-        'withLock',
-      ).options;
-      const maxHoldMs = maxHold === undefined ? undefined : maxHold * 1000;
-      return engine.locks.run(
-        key,
-        { waitMs: wait * 1000, leaseMs: lease * 1000, maxHoldMs, signal, within },
-        work,
-      );
+    async withLock(key, work, options) {
+      if (!isPlainCall(key, work, options))
+        validate<unknown>(
+          Array.isArray(key) ? severalKeysCall : oneKeyCall,
+          { key, work, options },
+          'withLock',
+        );
+      const { wait, lease, maxHold, signal, within } = options ?? {};
+      const terms = {
+        waitMs: wait === undefined ? DEFAULT_LOCK_TIMES.waitMs : wait * 1000,
+        leaseMs: lease === undefined ? DEFAULT_LOCK_TIMES.leaseMs : lease * 1000,
+        maxHoldMs: maxHold === undefined ? undefined : maxHold * 1000,
+        signal,
+        within,
+      };
+      return await engine.locks.run(key, terms, work);
     },
 
     currentLock(info) {

@@ -1,4 +1,5 @@
 import type { Bid } from '../store/lockStore';
+import { grantOf } from './hold';
 import type { Granted, Terms } from './hold';
 
 /** Past either limit, other instances go first. */
@@ -44,5 +45,5 @@ export function spareFor(waiters: number): number {
 /** The same token and lease with the next fence, which is as safe as a grant whose reply took that long. */
 export function inherit({ from, streak }: Baton, terms: Terms, nowMs: number): Granted | undefined {
   if (streak.spare === 0 || terms.leaseMs !== from.leaseMs || !mayKeep(streak, nowMs)) return undefined;
-  return { token: from.token, sentMs: from.sentMs, fence: from.fence + 1, ...terms };
+  return grantOf(terms, from.token, from.fence + 1, from.sentMs);
 }

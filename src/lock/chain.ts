@@ -1,13 +1,17 @@
 import { idSequence } from '../support/digest';
 import type { Share } from './share';
 
+/** Awaits the work. Its name is that of no other running marker, so a stack trace tells whose work a call is. */
+type Marker = <T>(work: () => T | PromiseLike<T>, end: () => void) => Promise<T>;
+
 /** What one call holds while its work runs. */
 export interface Frame {
-  /** The name of the function that awaits the work, by which the frame is found in a stack trace. */
-  readonly name: string;
+  readonly marker: Marker;
   /** By key. Emptied when the work ends, so that what it left running holds nothing. */
   shares: ReadonlyMap<string, Share> | undefined;
 }
+
+const MAX_IDLE_MARKERS = 1000;
 
 const nextId = idSequence();
 const sitesOf = (_: Error, sites: NodeJS.CallSite[]): NodeJS.CallSite[] => sites;
@@ -27,17 +31,24 @@ function callers(): (string | null)[] {
   }
 }
 
-export function newFrame(shares: Frame['shares']): Frame {
-  return { name: `lock:${nextId()}`, shares };
+function newMarker(): Marker {
+  const marker: Marker = async (work, end) => {
+    try {
+      return await work();
+    } finally {
+      end();
+    }
+  };
+  return Object.defineProperty(marker, 'name', { value: `lock:${nextId()}` });
 }
 
-/** The caller's share of a key: from the innermost of the frames that awaits it, or else from the one named. */
-export function shareIn(frames: readonly Frame[], key: string, within?: string): Share | undefined {
-  for (const name of [...callers(), within]) {
-    const share = frames.find((frame) => frame.name === name)?.shares?.get(key);
+/** The caller's share of a key: from the innermost of the frames that awaits it, or else from the one given. */
+export function shareIn(frames: readonly Frame[], key: string, within?: Frame): Share | undefined {
+  for (const name of callers()) {
+    const share = frames.find((frame) => frame.marker.name === name)?.shares?.get(key);
     if (share) return share;
   }
-  return undefined;
+  return within && frames.includes(within) ? within.shares?.get(key) : undefined;
 }
 
 /**
@@ -46,28 +57,30 @@ export function shareIn(frames: readonly Frame[], key: string, within?: string):
  */
 export class Chains {
   private readonly frames = new Map<string, readonly Frame[]>();
+  /** Naming a function is slow, so one that has ended serves again. */
+  private readonly idle: Marker[] = [];
 
   /** The calls whose work runs under this key now. */
   holding(key: string): readonly Frame[] | undefined {
     return this.frames.get(key);
   }
 
-  run<T>(frame: Frame, work: () => T | PromiseLike<T>): Promise<T> {
-    const { frames } = this;
-    const { shares } = frame;
-    shares?.forEach((_, key) => frames.set(key, frames.get(key)?.concat(frame) ?? [frame]));
-    const marker = async (): Promise<T> => {
-      try {
-        return await work();
-      } finally {
+  run<T>(shares: Frame['shares'], work: (frame: Frame) => T | PromiseLike<T>): Promise<T> {
+    const { frames, idle } = this;
+    const marker = idle.pop() ?? newMarker();
+    const frame: Frame = { marker, shares };
+    for (const key of shares?.keys() ?? []) frames.set(key, frames.get(key)?.concat(frame) ?? [frame]);
+    return marker(
+      () => work(frame),
+      () => {
         frame.shares = undefined;
-        shares?.forEach((_, key) => {
+        if (idle.length < MAX_IDLE_MARKERS) idle.push(marker);
+        for (const key of shares?.keys() ?? []) {
           const all = frames.get(key) ?? [];
           if (all.length > 1) frames.set(key, all.toSpliced(all.indexOf(frame), 1));
           else frames.delete(key);
-        });
-      }
-    };
-    return Object.defineProperty(marker, 'name', { value: frame.name })();
+        }
+      },
+    );
   }
 }

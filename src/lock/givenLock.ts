@@ -1,3 +1,4 @@
+import type { Frame } from './chain';
 import type { Hold, Lock } from './hold';
 
 /** What work is given. The signal is made on demand: it costs more than the rest of a grant's bookkeeping. */
@@ -14,21 +15,21 @@ export class GivenLock implements Lock {
 
   declare readonly signal: AbortSignal;
   readonly #holds: readonly Hold[];
-  readonly #frameName: string;
+  readonly #frame: Frame;
   #signal: AbortSignal | undefined;
 
   constructor(
     readonly fence: number,
     holds: readonly Hold[],
-    frameName: string,
+    frame: Frame,
   ) {
     this.#holds = holds;
-    this.#frameName = frameName;
+    this.#frame = frame;
     Object.defineProperty(this, 'signal', GivenLock.signal);
   }
 
   /** Undefined for anything but a lock that work was given. */
-  static frameNameOf(lock: unknown): string | undefined {
-    return lock instanceof GivenLock ? lock.#frameName : undefined;
+  static frameOf(lock: unknown): Frame | undefined {
+    return lock instanceof GivenLock ? lock.#frame : undefined;
   }
 }

@@ -4,9 +4,10 @@ import { idSequence } from '../support/digest';
 import { codeOf } from '../support/errors';
 import { ignore } from '../support/promises';
 import { Wakeups } from '../support/wakeups';
+import type { Watch } from '../support/wakeups';
 import { inherit, mayKeep, spareFor, streakAfter } from './baton';
 import type { Baton, Place, Streak } from './baton';
-import { Hold, trustedMs } from './hold';
+import { grantOf, Hold, trustedMs } from './hold';
 import type { Granted, HoldParts, Terms } from './hold';
 import { Releases } from './releases';
 import { Turns } from './turns';
@@ -71,8 +72,7 @@ export class Grants {
     const token = place && isKnownToStore ? place.token : this.nextToken();
     let ticket = place?.ticket;
     let isQueued = isKnownToStore;
-    // Before the first bid, since a release may overtake its reply.
-    const watch = this.wakeups.watch(key);
+    let watch: Watch | undefined;
     const abort = (): void => this.wakeups.wake(key);
     wait.signal?.addEventListener('abort', abort);
     try {
@@ -92,7 +92,10 @@ export class Grants {
         isQueued = false;
         this.bids.add(bid);
         try {
-          grant = await store.acquire(bid);
+          const reply = store.acquire(bid);
+          // While the store works, and before its reply, which a release may overtake.
+          watch ??= this.wakeups.watch(key);
+          grant = await reply;
         } catch (cause) {
           isKnownToStore = true;
           throw unavailable(cause);
@@ -110,8 +113,12 @@ export class Grants {
         if (grant.granted) {
           if (nowMs >= sentMs + trustedMs(leaseMs))
             throw unavailable(new Error('The reply outlasted the lease'));
-          const granted = { token, sentMs, fence: grant.fence, ...terms };
-          return this.hold(granted, streakAfter(streak ?? { grants: 0, sinceMs: sentMs }, spare));
+          const granted = grantOf(terms, token, grant.fence, sentMs);
+          return this.hold(
+            granted,
+            streakAfter(streak ?? { grants: 0, sinceMs: sentMs }, spare),
+            !passed && ticket === undefined,
+          );
         }
         if (nowMs >= wait.deadlineMs) throw timedOut(wait);
         await watch.sleep(Math.min(wait.deadlineMs - nowMs, grant.retryMs, RETRY_MS * (0.5 + Math.random())));
@@ -127,7 +134,7 @@ export class Grants {
       this.turns.pass(key, keepsPlace ? { key, token, leaseMs, ticket } : undefined);
       throw error;
     } finally {
-      watch.end();
+      watch?.end();
       wait.signal?.removeEventListener('abort', abort);
     }
   }
@@ -158,22 +165,31 @@ export class Grants {
     wait.signal?.throwIfAborted();
   }
 
-  private hold(grant: Granted, streak: Streak): Hold {
-    const { clock, store, events } = this.parts;
+  private hold(grant: Granted, streak: Streak, wasFree = false): Hold {
+    const { clock, events } = this.parts;
     const hold = new Hold(this.parts, grant, (intact) => {
+      const given = this.giveUp(hold, intact ? streak : undefined, wasFree);
+      // While the store works.
       this.holds.delete(hold);
       events.emit('released', grant.name, clock.now() - grant.sentMs);
-      if (intact && store.handsOver && this.turns.waitersFor(grant.key) > 0 && mayKeep(streak, clock.now())) {
-        // A fence that was raised to match other keys has passed those that were set aside.
-        const left = hold.fence === grant.fence ? streak : { ...streak, spare: 0 };
-        return new Promise((settle) => this.turns.pass(grant.key, { from: grant, streak: left, settle }));
-      }
-      const released = this.releases.send(grant);
-      this.turns.pass(grant.key);
-      return released;
+      return given;
     });
     this.holds.add(hold);
     events.emit('granted', grant.name);
     return hold;
+  }
+
+  /** To the next caller in this process, or else to the store. A hold that was lost has no streak. */
+  private giveUp({ grant, fence }: Hold, streak: Streak | undefined, wasFree: boolean): Promise<boolean> {
+    const { clock, store } = this.parts;
+    const isAwaited = this.turns.waitersFor(grant.key) > 0;
+    if (streak && store.handsOver && isAwaited && mayKeep(streak, clock.now())) {
+      // A fence that was raised to match other keys has passed those that were set aside.
+      const left = fence === grant.fence ? streak : { ...streak, spare: 0 };
+      return new Promise((settle) => this.turns.pass(grant.key, { from: grant, streak: left, settle }));
+    }
+    const released = this.releases.send(grant, streak !== undefined && wasFree && !isAwaited);
+    this.turns.pass(grant.key);
+    return released;
   }
 }

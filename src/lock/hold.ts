@@ -27,6 +27,12 @@ export interface Granted {
 
 export type Terms = Omit<Granted, 'token' | 'fence' | 'sentMs'>;
 
+/** Spelt out, since a spread costs several times as much. */
+export function grantOf(terms: Terms, token: string, fence: number, sentMs: number): Granted {
+  const { name, key, leaseMs, maxHoldMs, warnAfterMs } = terms;
+  return { name, key, token, fence, leaseMs, sentMs, maxHoldMs, warnAfterMs };
+}
+
 export interface HoldParts {
   readonly store: LockStore;
   readonly clock: Clock;
@@ -72,8 +78,8 @@ export class Hold {
   }
 
   /** Looks at the clock, since no timer has run if the process was paused. */
-  check(): BreakwaterError | undefined {
-    if (!this.ending && this.parts.clock.now() >= this.leaseEndsMs) this.lose('its lease ran out');
+  check(nowMs?: number): BreakwaterError | undefined {
+    if (!this.ending && (nowMs ?? this.parts.clock.now()) >= this.leaseEndsMs) this.lose('its lease ran out');
     return this.loss;
   }
 
@@ -96,8 +102,9 @@ export class Hold {
   }
 
   release(): Promise<void> {
-    this.check();
-    if (!this.ending) this.warnIfLong();
+    const nowMs = this.parts.clock.now();
+    this.check(nowMs);
+    if (!this.ending) this.warnIfLong(nowMs);
     return this.end();
   }
 
@@ -107,10 +114,11 @@ export class Hold {
   }
 
   private end(): Promise<void> {
-    this.cancelTimer?.();
-    return (this.ending ??= this.giveUp(!this.loss).then((held) => {
+    this.ending ??= this.giveUp(!this.loss).then((held) => {
       if (!held) this.noteLoss('the store no longer had it');
-    }));
+    });
+    this.cancelTimer?.();
+    return this.ending;
   }
 
   private schedule(): void {
@@ -126,8 +134,8 @@ export class Hold {
     const { sentMs, leaseMs, maxHoldMs } = this.grant;
     const { clock } = this.parts;
     const nowMs = clock.now();
-    this.warnIfLong();
-    this.check();
+    this.warnIfLong(nowMs);
+    this.check(nowMs);
     if (this.ending) return;
     if (nowMs >= this.renewAtMs && nowMs - sentMs >= maxHoldMs) {
       this.renewAtMs = Infinity;
@@ -152,8 +160,8 @@ export class Hold {
     else this.lose('the store no longer had it');
   }
 
-  private warnIfLong(): void {
-    if (this.parts.clock.now() < this.warnAtMs) return;
+  private warnIfLong(nowMs: number): void {
+    if (nowMs < this.warnAtMs) return;
     this.warnAtMs = Infinity;
     this.warn(`has been held for over ${this.grant.warnAfterMs / 1000} s`);
   }

@@ -5,7 +5,7 @@ import { BreakwaterError } from '../support/errors';
 import { deferred } from '../support/promises';
 import type { Deferred } from '../support/promises';
 import type { Reporter } from '../support/reporter';
-import { Chains, newFrame } from './chain';
+import { Chains } from './chain';
 import type { HeldLock, LockEvents } from './events';
 import { GivenLock } from './givenLock';
 import { Grants } from './grants';
@@ -97,7 +97,7 @@ export class Locks {
     const wait = { waitMs, deadlineMs: clock.now() + waitMs, signal };
     const maxHoldMs = standing ? Infinity : (terms.maxHoldMs ?? policy.maxHoldMs);
     const warnAfterMs = standing ? Infinity : policy.warnAfterMs;
-    const within = GivenLock.frameNameOf(terms.within);
+    const within = GivenLock.frameOf(terms.within);
     const shares = new Map<string, Share>();
     const holds: Hold[] = [];
 
@@ -114,19 +114,21 @@ export class Locks {
         shares.set(key, share);
         holds.push(share.hold);
       }
-      const fence = Math.max(...holds.map((hold) => hold.fence));
+      const fence = holds.reduce((highest, hold) => Math.max(highest, hold.fence), 0);
       if (holds.length > 1) await raiseTo(fence, holds);
       const loss = lossOf(holds);
       if (loss) throw loss;
 
       entered = true;
-      const frame = newFrame(standing ? undefined : shares);
-      outcome = { value: await this.chains.run(frame, () => work(new GivenLock(fence, holds, frame.name))) };
+      const held = standing ? undefined : shares;
+      outcome = { value: await this.chains.run(held, (frame) => work(new GivenLock(fence, holds, frame))) };
     } catch (error) {
       outcome = { error };
     }
     // All are sent before any is awaited.
-    for (const leaving of [...shares.values()].map((share) => share.leave())) await leaving;
+    const leavings = [];
+    for (const share of shares.values()) leavings.push(share.leave());
+    for (const leaving of leavings) await leaving;
     if (--this.calls === 0) this.drained?.resolve();
 
     const loss = entered ? lossOf(holds) : undefined;

@@ -17,8 +17,8 @@ const HINT =
 interface Call {
   readonly terms: Terms;
   readonly wait: Wait;
-  /** The name of a frame that the caller says it belongs to. */
-  readonly within: string | undefined;
+  /** A frame that the caller says it belongs to. */
+  readonly within: Frame | undefined;
 }
 
 /**

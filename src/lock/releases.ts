@@ -20,8 +20,8 @@ export class Releases {
   ) {}
 
   /** False if the store says that the token did not hold the lock. With no answer, the lease vouches for it. */
-  send(owner: Owner): Promise<boolean> {
-    const sent: Promise<boolean> = this.store.release(owner.key, owner.token).then(
+  send(owner: Owner, wasFree = false): Promise<boolean> {
+    const sent: Promise<boolean> = this.store.release(owner.key, owner.token, wasFree).then(
       (held) => {
         this.underWay.delete(sent);
         return held;

@@ -29,6 +29,9 @@ export interface LockStore {
   renew(key: string, token: string, leaseMs: number, fence: number): Promise<boolean>;
   /** Whether the token holds the lock. It is answered ahead of any later call for that lock. */
   confirm?(key: string, token: string): Promise<boolean>;
-  /** Ends the token's hold or its wait, and voids a bid that is still on its way. True if it held the lock. */
-  release(key: string, token: string): Promise<boolean>;
+  /**
+   * Ends the token's hold or its wait, and voids a bid that is still on its way. True if it held the lock.
+   * `wasFree` is a hint that nobody else wants the lock. A later call may then overtake this one.
+   */
+  release(key: string, token: string, wasFree?: boolean): Promise<boolean>;
 }

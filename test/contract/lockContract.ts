@@ -28,7 +28,7 @@ function caller({ locks }: LockService, token: string, terms: Partial<Bid> = {})
     bid,
     win: () => pollUntil(`${token} to win`, async () => (await bid()).fence as number | undefined),
     renew: () => locks.renew('k', token, LEASE_MS, 0),
-    release: () => locks.release(terms.key ?? 'k', token),
+    release: (wasFree?: boolean) => locks.release(terms.key ?? 'k', token, wasFree),
   };
 }
 
@@ -50,6 +50,28 @@ export function lockContract(stores: { a: LockService; b: LockService }) {
     expect(await unlocked).toEqual(['k']);
     const fence = await waiter.win();
     expect(Number.isSafeInteger(fence) && fence > first.fence).toBe(true);
+  });
+
+  test('a release that takes the lock for unwanted frees only its own, and still wakes a waiter', async () => {
+    const [alone, owner, waiter] = [
+      caller(stores.a, 'alone'),
+      caller(stores.a, 'owner'),
+      caller(stores.b, 'waiter'),
+    ];
+    await alone.win();
+    expect([await owner.release(true), await alone.release(true)]).toEqual([false, true]);
+
+    const holder = caller(stores.a, 'holder');
+    await holder.win();
+    const last = caller(stores.a, 'last');
+    for (const each of [waiter, last]) expect((await each.bid()).granted).toBe(false);
+    expect(await holder.renew()).toBe(true);
+    const first = once(stores.b.signals, 'unlocked');
+    expect([await holder.release(true), await first]).toEqual([true, ['k']]);
+    // This one was granted while another waited already.
+    await waiter.win();
+    const second = once(stores.a.signals, 'unlocked');
+    expect([await waiter.release(true), await second]).toEqual([true, ['k']]);
   });
 
   test('a lock that is not renewed ends, and its old owner is told', async () => {

@@ -61,5 +61,15 @@ test('calls name the argument that is wrong', async () => {
   const { breakwater } = (await startBreakwater()) as any;
   await expect(breakwater.invalidate('Product:1')).rejects.toThrow('tags: must be a list of tags');
   await expect(breakwater.withLock('', viewer)).rejects.toThrow('key: must be a string that is not empty');
+  for (const [options, message] of [
+    [{ wait: NaN }, 'options.wait: must be a number'],
+    [{ wait: '5' }, 'options.wait: must be a number'],
+    [{ wait: 86_401 }, 'options.wait: must be a number'],
+    [{ lease: 0 }, 'options.lease: must be a number'],
+    [{ timeout: 5 }, 'options: has no "timeout"'],
+    [5, 'options: must be an object'],
+    [null, 'options: must be an object'],
+  ] as const)
+    await expect(breakwater.withLock('k', viewer, options as never)).rejects.toThrow(message);
   expect(() => breakwater.currentLock({})).toThrow('of a @locked resolver');
 });

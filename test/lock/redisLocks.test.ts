@@ -149,7 +149,8 @@ describe('Redlock', () => {
 
   test('a minority is given back, and a bare majority grows to all servers', async () => {
     const a = await join();
-    for (const { client } of servers.slice(1)) await client.set(LOCK, 'other', 'PX', 60_000);
+    for (const { client } of servers.slice(1))
+      await client.multi().hset(LOCK, 'other', '').expire(LOCK, 60).exec();
     expect(await attempt(a)).toBe('LOCK_TIMEOUT');
     await pollUntil('the minority to be given back', async () => !(await servers[0].client.exists(LOCK)));
 

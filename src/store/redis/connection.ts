@@ -6,6 +6,7 @@ import { createClient } from './createClient';
 import type { Client } from './createClient';
 import type { RedisTarget } from './redisTarget';
 import type { Script } from './script';
+import { send } from './send';
 
 /** Deadlines count ticks, not time: a stall of this process costs one tick, and is not blamed on Redis. */
 const TICK_MS = 100;
@@ -15,6 +16,8 @@ const RECONNECT_MS = 100;
 
 /** Refusals that another node would not give. */
 const WRONG_NODE = /^(READONLY|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|MOVED|NOAUTH)/;
+
+type Ask<T> = (client: Client) => Promise<T>;
 
 interface Call {
   dueTick: number;
@@ -43,6 +46,11 @@ export class Connection {
     this.isCluster = 'cluster' in target;
   }
 
+  /** Whether a call awaits its reply. */
+  get isBusy(): boolean {
+    return this.calls.size > 0;
+  }
+
   /** Rejects with the reason if the first attempt fails. Later attempts follow by themselves. */
   open(): Promise<void> {
     this.stopTicking = every(systemClock, TICK_MS, () => {
@@ -52,20 +60,21 @@ export class Connection {
   }
 
   run(script: Script, keys: readonly string[], args: readonly (string | number)[]): Promise<unknown> {
-    return this.call((client) =>
-      client.evalsha(script.sha, keys.length, [...keys, ...args] as never).catch((error: unknown) => {
-        if (!messageOf(error).startsWith('NOSCRIPT')) throw error;
-        return client.eval(script.lua, keys.length, [...keys, ...args] as never);
-      }),
+    const all = [script.sha, String(keys.length), ...keys];
+    for (const arg of args) all.push(String(arg));
+    return this.call(
+      (client) => send(client, 'evalsha', all),
+      (client) => send(client, 'eval', all.with(0, script.lua)),
     );
   }
 
-  call<T>(send: (client: Client) => Promise<T>): Promise<T> {
+  /** `askInFull` follows if the server does not know the script. */
+  call<T>(ask: Ask<T>, askInFull?: Ask<T>): Promise<T> {
     const { client } = this;
     if (!client || !this.ready) {
       return Promise.reject(new Error(messageOf(this.lastError), { cause: this.lastError }));
     }
-    return this.track(client, send(client), REPLY_TICKS);
+    return this.track(client, ask(client), REPLY_TICKS, askInFull);
   }
 
   /** Sends this tick's calls in one write, which costs more than all else about a short call. */
@@ -108,25 +117,29 @@ export class Connection {
       this.drop(client, error);
       throw error;
     }
+    // ioredis prepends its listener, which Node does not count: without one, each reply is buffered for a tick.
+    if ('stream' in client) client.stream.on('data', ignore);
     this.ready = this.client === client;
   }
 
-  private track<T>(client: Client, reply: Promise<T>, ticks: number): Promise<T> {
+  private track<T>(client: Client, reply: Promise<T>, ticks: number, askInFull?: Ask<T>): Promise<T> {
     return new Promise((resolve, reject: (error: unknown) => void) => {
       const call = { dueTick: this.ticks + ticks, reject };
       this.calls.add(call);
-      reply.then(
-        (value) => {
-          this.calls.delete(call);
-          resolve(value);
-        },
-        (error: Error) => {
-          const refused = error.name === 'ReplyError' && !WRONG_NODE.test(messageOf(error));
-          if (!refused) this.drop(client, error);
-          this.calls.delete(call);
-          reject(error);
-        },
-      );
+      const succeed = (value: T): void => {
+        this.calls.delete(call);
+        resolve(value);
+      };
+      const fail = (error: Error): void => {
+        const refused = error.name === 'ReplyError' && !WRONG_NODE.test(messageOf(error));
+        if (!refused) this.drop(client, error);
+        this.calls.delete(call);
+        reject(error);
+      };
+      reply.then(succeed, (error: Error) => {
+        if (askInFull && messageOf(error).startsWith('NOSCRIPT')) askInFull(client).then(succeed, fail);
+        else fail(error);
+      });
     });
   }
 

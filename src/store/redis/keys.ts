@@ -1,3 +1,8 @@
+/** The first character of a lock's digest picks one of 64 slots. */
+export function lockGroupOf(key: string): string {
+  return key.charAt(0);
+}
+
 /** Every Redis name of one namespace. What one script touches shares a hash tag. */
 export class Keys {
   readonly state: string;
@@ -34,12 +39,20 @@ export class Keys {
   }
 
   /**
-   * The lock, its fence counter, its queue, its waiters' places, and the mark of a void token. The first character
-   * of the digest picks one of 64 slots. Locks there share a counter, which can therefore be kept for long.
+   * The lock, its fence counter, its queue, its waiters' places, and the mark of a void token.
+   * The locks of a group share a counter, which can therefore be kept for long.
    */
   lockKeys(key: string, token: string): string[] {
-    const group = `${this.prefix}:lock:{${key.charAt(0)}}`;
-    const lock = `${group}:${key}`;
+    const group = this.lockGroup(key);
+    const lock = this.lock(key);
     return [lock, `${group}:fence`, `${lock}:queue`, `${lock}:places`, `${group}:void:${token}`];
+  }
+
+  lock(key: string): string {
+    return `${this.lockGroup(key)}:${key}`;
+  }
+
+  private lockGroup(key: string): string {
+    return `${this.prefix}:lock:{${lockGroupOf(key)}}`;
   }
 }

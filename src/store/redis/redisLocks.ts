@@ -4,9 +4,11 @@ import type { Keys } from './keys';
 import type { Replication } from './replication';
 import type { Script } from './script';
 import { acquireLockScript } from './scripts/acquireLock';
+import { AWAITED } from './scripts/lockQueue';
 import { releaseLockScript } from './scripts/releaseLock';
 import { renewLockScript } from './scripts/renewLock';
 import { yieldLockScript } from './scripts/yieldLock';
+import { send } from './send';
 
 type Args = (string | number)[];
 
@@ -17,26 +19,25 @@ export class RedisLocks implements LockStore {
   readonly handsOver = true;
   /** Sent with every bid, for a server that has lost its counter and whose clock is behind. */
   private highestFence = 0;
-  private underWay = 0;
-  private readonly findsReplicas: number;
 
   constructor(
     private readonly connection: Connection,
     private readonly keys: Keys,
     private readonly member: string,
     private readonly replication?: Replication,
-  ) {
-    this.findsReplicas = Number(replication?.isAutomatic ?? false);
-  }
+  ) {}
 
   async acquire({ key, token, leaseMs, waits, ticket = 0, replaces, spare = 0 }: Bid): Promise<Grant> {
-    const args: Args = [Math.ceil(leaseMs), this.highestFence, this.findsReplicas, Number(waits)];
-    if (ticket || replaces || spare) args.push(ticket, replaces ? this.owner(replaces) : '-', spare);
+    const looks = this.replication?.shouldLook(key) ?? false;
+    const args: Args = [this.owner(token), Math.ceil(leaseMs), this.highestFence];
+    if (looks || !waits || ticket || replaces || spare)
+      args.push(Number(looks), Number(waits), ticket, replaces ? this.owner(replaces) : '-', spare);
     const reply = (await this.run(acquireLockScript, key, token, args)) as number | [number, number, number];
     const [fence, second, third] = typeof reply === 'number' ? [reply, 0, 0] : reply;
     if (fence === 0) return { granted: false, retryMs: second, ticket: third };
 
     this.highestFence = Math.max(this.highestFence, fence + spare);
+    if (looks && third === 0) this.replication?.foundNone(key);
     if (this.replication?.isNeeded(third === 1) && !(await this.replicate(key, token, leaseMs, fence))) {
       throw new Error('Redis lost the lock before a replica had it');
     }
@@ -45,26 +46,36 @@ export class RedisLocks implements LockStore {
 
   async renew(key: string, token: string, leaseMs: number, fence: number): Promise<boolean> {
     this.highestFence = Math.max(this.highestFence, fence);
-    const args = [Math.ceil(leaseMs), fence, this.findsReplicas];
+    const args = [
+      this.owner(token),
+      Math.ceil(leaseMs),
+      fence,
+      Number(this.replication?.isAutomatic ?? false),
+    ];
     const [held, hasReplica] = (await this.run(renewLockScript, key, token, args)) as [number, number];
     if (held === 0) return false;
     return this.replication?.isNeeded(hasReplica === 1) ? this.replicate(key, token, leaseMs, fence) : true;
   }
 
   async confirm(key: string, token: string): Promise<boolean> {
-    const [lock = ''] = this.keys.lockKeys(key, token);
     this.connection.gather();
-    const value = await this.connection.call((client) => client.get(lock));
-    return value?.split('|')[0] === this.owner(token);
+    const [field] = await this.connection.call((client) => client.hkeys(this.keys.lock(key)));
+    return field === this.owner(token) || field === this.owner(token) + AWAITED;
   }
 
-  async release(key: string, token: string): Promise<boolean> {
-    return (await this.run(releaseLockScript, key, token, [])) === 1;
+  async release(key: string, token: string, wasFree = false): Promise<boolean> {
+    const owner = this.owner(token);
+    if (wasFree) {
+      this.gatherIfBusy();
+      const args = [this.keys.lock(key), owner];
+      if ((await this.connection.call((client) => send(client, 'hdel', args))) === 1) return true;
+    }
+    return (await this.run(releaseLockScript, key, token, [owner])) === 1;
   }
 
   /** Gives back one grant, and queues its token under `ticket` unless that is 0. */
   async yield({ key, token }: Bid, fence: number, ticket: number): Promise<void> {
-    await this.run(yieldLockScript, key, token, [fence, ticket]);
+    await this.run(yieldLockScript, key, token, [this.owner(token), fence, ticket]);
   }
 
   /** WAIT covers its own connection's writes only, so the lock is written again there. */
@@ -74,14 +85,14 @@ export class RedisLocks implements LockStore {
     return (reply as [number])[0] === 1;
   }
 
-  private async run(script: Script, key: string, token: string, args: Args): Promise<unknown> {
-    // A lone call goes out at once.
-    if (this.underWay++ > 0) this.connection.gather();
-    try {
-      return await this.connection.run(script, this.keys.lockKeys(key, token), [this.owner(token), ...args]);
-    } finally {
-      this.underWay--;
-    }
+  private run(script: Script, key: string, token: string, args: Args): Promise<unknown> {
+    this.gatherIfBusy();
+    return this.connection.run(script, this.keys.lockKeys(key, token), args);
+  }
+
+  /** A lone call goes out at once. */
+  private gatherIfBusy(): void {
+    if (this.connection.isBusy) this.connection.gather();
   }
 
   private owner(token: string): string {

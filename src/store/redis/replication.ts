@@ -1,13 +1,17 @@
 import { Cluster, Command } from 'ioredis';
 import type { Redis } from 'ioredis';
+import { systemClock } from '../../support/clock';
 import { messageOf } from '../../support/errors';
 import { Connection } from './connection';
 import type { Client } from './createClient';
+import { lockGroupOf } from './keys';
 import type { RedisTarget } from './redisTarget';
 import type { Script } from './script';
 
 /** Below the time after which a connection counts as silent. */
 const WAIT_MS = 350;
+/** A server that had no replica is not asked again for this long, as if its first had come that much later. */
+const ALONE_MS = 20;
 const REDIRECTION = /^(?:MOVED|ASK) \d+ (.+)$/;
 
 interface Write {
@@ -33,6 +37,8 @@ export class Replication {
   /** One replica is waited for where there is one, and none where there is none. */
   readonly isAutomatic: boolean;
   private readonly queued = new Map<Redis, Write[]>();
+  /** By group of locks, since each may be on another shard. */
+  private readonly aloneUntilMs = new Map<string, number>();
 
   constructor(
     target: RedisTarget,
@@ -40,6 +46,15 @@ export class Replication {
   ) {
     this.connection = new Connection(target);
     this.isAutomatic = replicas === undefined;
+  }
+
+  /** Whether a grant of this lock has to find out if its server has a replica. */
+  shouldLook(key: string): boolean {
+    return this.isAutomatic && systemClock.now() >= (this.aloneUntilMs.get(lockGroupOf(key)) ?? 0);
+  }
+
+  foundNone(key: string): void {
+    this.aloneUntilMs.set(lockGroupOf(key), systemClock.now() + ALONE_MS);
   }
 
   isNeeded(hasReplica: boolean): boolean {

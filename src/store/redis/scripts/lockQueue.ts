@@ -3,63 +3,77 @@ import { PLACE_MS } from '../../lockStore';
 /** A counter outlasts any backward step of a clock that is shorter than this. */
 const FENCE_EXPIRY_MS = 30 * 86_400_000;
 
-/** The start of every lock script. KEYS: lock, fence, queue, places, void. ARGV[1]: the owner, `member/token`. */
+/**
+ * The start of every lock script. KEYS: lock, fence, queue, places, void. ARGV[1]: the owner, `member/token`.
+ * A free lock's path defines no function, since Redis makes each anew in every call.
+ */
 export const LOCK_NAMES = `#!lua flags=allow-oom
+local call = redis.call
 local lock, counter, queue, places, void = unpack(KEYS)
 local owner = ARGV[1]
-
-local function whole(number) return string.format('%d', number) end
-
-local function micros()
-  local time = redis.call('TIME')
-  return time[1] * 1000000 + time[2]
-end
 `;
 
+/** Sets `now`. */
+export const MICROS = `
+local time = call('TIME')
+local now = time[1] * 1000000 + time[2]
+`;
+
+/**
+ * A lock is a hash with one field, its owner, so that a plain HDEL releases it. While anybody waits, the field ends
+ * in this mark. That HDEL then finds nothing, and the script that wakes the waiter has to follow.
+ */
+export const AWAITED = '+';
+
+/** Sets `field`, `holder`, and `granted`: the fence of its grant, or nothing once it has been renewed. */
 export const READ_HOLDER = `
-local value = redis.call('GET', lock)
-local holder = value and string.match(value, '^[^|]*')
+local field, granted = unpack(call('HGETALL', lock))
+local holder = field
+if field and string.sub(field, -1) == '${AWAITED}' then holder = string.sub(field, 1, -2) end
 `;
 
-export const HAS_REPLICA = `
-local function hasReplica(asked)
-  return asked == '1' and string.find(redis.call('INFO', 'replication'), 'state=online', 1, true) and 1 or 0
+/** An expression that gives 1 or 0. It looks only if the condition `asked` holds. */
+export function hasReplica(asked: string): string {
+  return `(${asked} and string.find(redis.call('INFO', 'replication'), 'state=online', 1, true) and 1 or 0)`;
+}
+
+/** Takes the counter to `fence`, or to `step` above what it was if that is more. Sets `fence` and `text` to that. */
+export function raise(step: number): string {
+  return `
+local text = string.format('%d', fence)
+local least = (tonumber(call('SET', counter, text, 'PX', '${FENCE_EXPIRY_MS}', 'GET')) or 0) + ${step}
+if least > fence then
+  fence, text = least, string.format('%d', least)
+  call('SET', counter, text, 'KEEPTTL')
 end
 `;
-
-/** `raise` takes the counter to `least`, or to `step` above what it was if that is more. It gives a number and its text. */
-export const GRANTING = `
-local function raise(least, step)
-  local text = whole(least)
-  local before = tonumber(redis.call('SET', counter, text, 'PX', '${FENCE_EXPIRY_MS}', 'GET')) or 0
-  if before + step <= least then return least, text end
-  text = whole(before + step)
-  redis.call('SET', counter, text, 'KEEPTTL')
-  return before + step, text
-end
-${HAS_REPLICA}`;
+}
 
 /** The queue orders owners by ticket, and places holds when each was last heard of. */
 export const QUEUEING = `
+local function whole(number) return string.format('%d', number) end
+
+local function micros() ${MICROS} return now end
+
 local function leave(waiter)
-  redis.call('ZREM', queue, waiter)
-  redis.call('HDEL', places, waiter)
+  call('ZREM', queue, waiter)
+  call('HDEL', places, waiter)
 end
 
 local function join(ticket)
-  redis.call('ZADD', queue, whole(ticket), owner)
-  redis.call('HSET', places, owner, whole(micros() / 1000))
-  redis.call('PEXPIRE', queue, ${2 * PLACE_MS})
-  redis.call('PEXPIRE', places, ${2 * PLACE_MS})
+  call('ZADD', queue, whole(ticket), owner)
+  call('HSET', places, owner, whole(micros() / 1000))
+  call('PEXPIRE', queue, ${2 * PLACE_MS})
+  call('PEXPIRE', places, ${2 * PLACE_MS})
 end
 
 -- The first waiter that is alive, its ticket, and how long its place lasts.
 local function first()
   while true do
-    local head = redis.call('ZRANGE', queue, 0, 0, 'WITHSCORES')
+    local head = call('ZRANGE', queue, 0, 0, 'WITHSCORES')
     if not head[1] then return nil end
     -- By distance, so that a clock that steps back keeps no dead waiter alive.
-    local age = math.abs(micros() / 1000 - (tonumber(redis.call('HGET', places, head[1])) or 0))
+    local age = math.abs(micros() / 1000 - (tonumber(call('HGET', places, head[1])) or 0))
     if age < ${PLACE_MS} then return head[1], tonumber(head[2]), ${PLACE_MS} - age end
     leave(head[1])
   end
@@ -70,7 +84,7 @@ local function wake()
   local head = first()
   if head and head ~= owner then
     local prefix, key = string.match(lock, '^(.*):lock:{.}:(.*)$')
-    redis.call('PUBLISH', prefix .. ':to:' .. string.match(head, '^[^/]*'), 'unlocked|' .. key)
+    call('PUBLISH', prefix .. ':to:' .. string.match(head, '^[^/]*'), 'unlocked|' .. key)
   end
 end
 `;

@@ -10,13 +10,13 @@ const VOID_MS = 120_000;
 export const releaseLockScript = script(`${LOCK_NAMES}${READ_HOLDER}
 local held = holder == owner
 if held then
-  redis.call('DEL', lock)
-  if redis.call('EXISTS', queue) == 0 then return 1 end
+  call('DEL', lock)
+  if call('EXISTS', queue) == 0 then return 1 end
 end
 ${QUEUEING}
 if not held then
   leave(owner)
-  redis.call('SET', void, 1, 'PX', ${VOID_MS})
+  call('SET', void, 1, 'PX', ${VOID_MS})
 end
 if held or not holder then wake() end
 return held and 1 or 0

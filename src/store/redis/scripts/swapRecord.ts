@@ -1,11 +1,11 @@
 import { script } from '../script';
-import { HAS_REPLICA } from './lockQueue';
+import { hasReplica } from './lockQueue';
 
 /**
  * KEYS: record. ARGV: none to read; else expected, next ('' for no value), ttlMs.
  * Replies with the value before, its remaining time, the server's time, and 1 if a replica has yet to get a new value.
  */
-export const swapRecordScript = script(`${HAS_REPLICA}
+export const swapRecordScript = script(`
 local owed = 0
 local value = redis.call('GET', KEYS[1]) or ''
 local remaining = math.max(redis.call('PTTL', KEYS[1]), 0)
@@ -14,7 +14,7 @@ if ARGV[1] and (value == ARGV[1] or value == '') then
     redis.call('DEL', KEYS[1])
   else
     redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3])
-    if value ~= ARGV[2] then owed = hasReplica('1') end
+    if value ~= ARGV[2] then owed = ${hasReplica('true')} end
   end
 end
 local time = redis.call('TIME')

@@ -6,8 +6,8 @@ import { LOCK_NAMES, QUEUEING, READ_HOLDER } from './lockQueue';
  * It names the grant by its fence, so that it cannot undo a later attempt of the same owner.
  */
 export const yieldLockScript = script(`${LOCK_NAMES}${READ_HOLDER}${QUEUEING}
-if value ~= owner .. '|' .. ARGV[2] then return 0 end
-redis.call('DEL', lock)
+if holder ~= owner or granted ~= ARGV[2] then return 0 end
+call('DEL', lock)
 if ARGV[3] ~= '0' then join(tonumber(ARGV[3])) end
 wake()
 return 1
