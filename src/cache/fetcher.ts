@@ -15,7 +15,7 @@ import type { L2 } from './l2';
 import { isServable } from './lifetime';
 import type { Monitor } from './monitor';
 import type { Origin } from './origin/origin';
-import type { Loaded, Read } from './read';
+import type { Loaded, Read, Variant } from './read';
 
 /** The rebuilder wakes its waiters. This is for a wake-up that was lost. */
 const RECHECK_MS = 400;
@@ -61,9 +61,9 @@ export class Fetcher {
   }
 
   /** Asks the origin, within its limits, and stores nothing. It rejects as the origin does. */
-  load(read: Read, cause: LoadCause): Promise<Loaded> {
+  load(read: Read, cause: LoadCause, like?: Variant): Promise<Loaded> {
     const { monitor, origin } = this.parts;
-    return origin.load(read, () => monitor.load(read, cause));
+    return origin.load(read, () => monitor.load(read, cause, like));
   }
 
   private async claimOrWait(job: Job, deadlineMs: number): Promise<Outcome> {

@@ -6,7 +6,7 @@ import type { MaybePromise } from '../support/promises';
 import type { Entry } from './entry';
 import { READ_KINDS } from './events';
 import type { CacheEvents, LoadCause, Place, ReadEvent, ReadKind } from './events';
-import type { Loaded, Read } from './read';
+import type { Loaded, Read, Variant } from './read';
 import type { Trail } from './trail';
 
 /** How a read got on that memory could not answer. */
@@ -50,12 +50,12 @@ export class Monitor {
     this.tell(field, READ_KINDS.absent, digest(`${field} ${id}`), place, { isNull: true });
   }
 
-  async load(read: Read, cause: LoadCause): Promise<Loaded> {
+  async load(read: Read, cause: LoadCause, like?: Variant): Promise<Loaded> {
     const { clock } = this;
     const beganMs = clock.now();
     let failed = true;
     try {
-      const loaded = await this.aroundLoad(read.policy.field, cause, () => read.load());
+      const loaded = await this.aroundLoad(read.policy.field, cause, () => read.load(like));
       failed = false;
       return loaded;
     } finally {

@@ -22,7 +22,7 @@ export interface CachePolicy {
 
 /** A result that depends on more of the request than its key holds, such as the selection. */
 export interface Variant {
-  /** What it depends on. Only `Read.variantOf` gives this a meaning. */
+  /** What it depends on. Only the front gives these a meaning. */
   readonly aspects: number;
   readonly digest: string;
 }
@@ -59,8 +59,10 @@ export interface Read {
   readonly isRepeatable?: boolean | undefined;
   /** For `reload`, and only for an entry that all viewers share. It is kept, so it must not hold the caller. */
   renewal?(): Renewal | undefined;
-  load(): MaybePromise<Loaded>;
+  /** `like` is the variant of an entry that the result will be compared with. */
+  load(like?: Variant): MaybePromise<Loaded>;
   /** Tags that the result is known to carry, so that nobody waits for a load already invalidated. */
   expectedTags(): readonly string[];
-  variantOf(aspects: number): string;
+  /** Undefined if an entry of that variant answers this read. Else it looks next under its key with this added. */
+  suffixFor(variant: Variant): string | undefined;
 }

@@ -4,13 +4,13 @@ import { FederatedGraph } from './execute/federatedGraph';
 import { UpstreamGraph } from './execute/upstreamGraph';
 import { subgraphsOf } from './fetch/subgraph';
 import type { Subgraph } from './fetch/subgraph';
-import type { Graph, GraphSource, Transport } from './graph';
+import type { Graph, GraphOptions, GraphSource, Transport } from './graph';
 import { readSource, refusal } from './sources/readSource';
 
 /** Makes one version of the graph, or throws one `UsageError` with every mistake in its source. */
-export function buildGraph(source: GraphSource, engine: Engine, transport: Transport): Graph {
+export function buildGraph(source: GraphSource, engine: Engine, transport: Transport, options: GraphOptions): Graph {
   const blueprint = readSource(source);
-  const subgraphs = subgraphsOf(blueprint, engine, transport);
+  const subgraphs = subgraphsOf(blueprint, engine, transport, options);
   if ('schema' in blueprint) return new UpstreamGraph(blueprint.schema, subgraphs[0] as Subgraph);
   try {
     return new FederatedGraph(blueprint.supergraph, subgraphs);

@@ -51,6 +51,11 @@ export interface Transport {
   subscribe(request: SubgraphRequest): AsyncIterable<SubgraphResponse['result']>;
 }
 
+export interface GraphOptions {
+  /** Whether a PUBLIC fetch may also ask for the fields that other queries want. */
+  readonly widen: boolean;
+}
+
 /** One client request. The gateway makes it, and the graph fills in what it learns. */
 export interface Caller {
   readonly visit: Visit;

@@ -1,7 +1,7 @@
 import { ApolloServer } from '@apollo/server';
 import * as disabled from '@apollo/server/plugin/disabled';
 import { GraphQLError, OperationTypeNode } from 'graphql';
-import type { ExecutionResult, OperationDefinitionNode } from 'graphql';
+import type { DocumentNode, ExecutionResult, OperationDefinitionNode } from 'graphql';
 import type { Caller, Graph } from '../federation/graph';
 import type { Explanation } from '../observe/explain';
 import { ignore } from '../support/promises';
@@ -13,7 +13,9 @@ import { runOperation } from './runOperation';
 export interface Passage {
   readonly caller: Caller;
   readonly explanation: Explanation | undefined;
+  parsed?: { query: string; document: DocumentNode; operationName: string | undefined };
   operation?: OperationDefinitionNode | undefined;
+  /** If it is set beforehand, Apollo Server only formats it. */
   result?: ExecutionResult;
   /** It brought a persisted query's text. */
   registers?: boolean;
@@ -48,15 +50,16 @@ export async function startApollo(
         return ignore;
       },
       load: async () => ({
-        async executor({ context, document, operation, request: { operationName, variables }, metrics }) {
+        async executor({ context, source, document, operation, request: { operationName, variables }, metrics }) {
           const passage = context.passage as Passage;
+          passage.parsed = { query: source, document, operationName };
           passage.operation = operation;
           passage.registers = metrics.persistedQueryRegister;
           const message = obstacle(operation, operationName);
           if (message)
             return { errors: [new GraphQLError(message, { extensions: { code: 'BAD_REQUEST' } })] };
           const { caller, explanation } = passage;
-          return (passage.result = await runOperation(
+          return (passage.result ??= await runOperation(
             graph,
             { document, operationName, variables, caller },
             explanation,

@@ -6,6 +6,7 @@ import type { Apollo } from './apolloServer';
 import type { Callers } from './callers';
 import type { Config } from './config/configShape';
 import type { Cors } from './http/cors';
+import type { KnownOperations } from './http/knownOperations';
 import type { Reply } from './http/reply';
 import type { Log } from './log';
 import type { QueryLimits } from './queryLimits';
@@ -17,6 +18,7 @@ export interface Version {
   readonly graph: Graph;
   readonly subgraphs: readonly string[];
   readonly apollo: Apollo;
+  readonly operations: KnownOperations;
   readonly responses: Responses<Reply>;
 }
 

@@ -21,6 +21,7 @@ import type { Front, Version } from './front';
 import { globalTracer } from './globalTracer';
 import { Cors } from './http/cors';
 import { createHttpServer } from './http/httpServer';
+import { KnownOperations } from './http/knownOperations';
 import type { Log } from './log';
 import { PersistedQueries } from './persistedQueries';
 import { QueryLimits } from './queryLimits';
@@ -75,7 +76,7 @@ export class Gateway {
     this.versions = new GraphWatcher<Version>(
       new SourceReader(config, network.http),
       async (source, endpoints) => {
-        const graph = buildGraph(source, engine, network.transportTo(endpoints));
+        const graph = buildGraph(source, engine, network.transportTo(endpoints), { widen: config.widen });
         const apollo = await startApollo(graph, {
           introspection: config.introspection,
           persistedQueries,
@@ -84,7 +85,7 @@ export class Gateway {
         engine.cache.monitor.fieldNames.clear();
         noteFieldNames(engine, graph.schema);
         const subgraphs = endpoints.map(({ name }) => name);
-        return { graph, subgraphs, apollo, responses: engine.createResponses() };
+        return { graph, subgraphs, apollo, operations: new KnownOperations(), responses: engine.createResponses() };
       },
       config.poll * 1000,
       log,

@@ -65,7 +65,7 @@ function checkSelections({ definitions }: DocumentNode, limits: Limits): void {
   for (const fragment of unvisited) spread(fragment, new Place(), 1);
 }
 
-function isDeeperThan(value: unknown, depth: number): boolean {
+export function isDeeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return depth === 0 || Object.values(value).some((item) => isDeeperThan(item, depth - 1));
 }

@@ -30,7 +30,7 @@ async function load(
   entry: Entry | undefined,
 ): Promise<unknown> {
   if (entry) {
-    const loaded = await fetcher.load(read, 'miss');
+    const loaded = await fetcher.load(read, 'miss', entry.variant);
     shadow.noteLoad(read, entry, loaded);
     return loaded.value;
   }

@@ -1,5 +1,5 @@
 import { OperationTypeNode } from 'graphql';
-import type { CachePolicy, Loaded, Read, Renewal } from '../../cache/read';
+import type { CachePolicy, Loaded, Read, Renewal, Variant } from '../../cache/read';
 import type { Trail } from '../../cache/trail';
 import type { Stamp, Visit } from '../../invalidation/visit';
 import type { CachedRule } from '../policy/cachedRule';
@@ -71,7 +71,12 @@ class FieldRead extends FieldPlace implements Read {
     return this.field.tags.expected(this.call);
   }
 
-  variantOf(aspects: number): string {
+  suffixFor({ aspects, digest }: Variant): string | undefined {
+    const own = this.variantOf(aspects);
+    return own === digest ? undefined : own;
+  }
+
+  private variantOf(aspects: number): string {
     return this.field.selections.digestOf(this.call.info, aspects);
   }
 }

@@ -8,6 +8,8 @@ import type { DocumentNode, ExecutionResult, GraphQLSchema, OperationDefinitionN
 import { Execution } from '../fetch/execution';
 import type { Subgraph } from '../fetch/subgraph';
 import type { Graph, Operation } from '../graph';
+import { Ownership } from '../route/ownership';
+import { RoutedQueries } from '../route/routedQueries';
 import { interfaceObjects } from '../sources/extractSubgraph';
 import { FieldOrder } from './fieldOrder';
 import { implementationLookups } from './implementationLookups';
@@ -16,9 +18,10 @@ import { SafeAliases } from './safeAliases';
 import { SubgraphExecutor } from './subgraphExecutor';
 import type { Context } from './subgraphExecutor';
 
-/** Subgraphs that are joined by @graphql-tools/federation, which plans the fetches and merges their answers. */
+/** Subgraphs. What has no plain route is left to @graphql-tools/federation, which plans and merges the fetches. */
 export class FederatedGraph implements Graph {
   readonly schema: GraphQLSchema;
+  private readonly routed: RoutedQueries;
   private readonly aliases: SafeAliases;
   private readonly orders = new WeakMap<OperationDefinitionNode, FieldOrder>();
 
@@ -41,20 +44,24 @@ export class FederatedGraph implements Graph {
       supergraphSdl: supergraph,
       onStitchingOptions: ({ subschemas }) => void subschemas.push(...more),
     });
+    this.routed = new RoutedQueries({
+      schema: this.schema,
+      ownership: new Ownership(supergraph),
+      subgraphs: new Map(subgraphs.map((subgraph) => [subgraph.id, subgraph])),
+    });
   }
 
   execute(operation: Operation): Promise<ExecutionResult> {
     return this.subscribe(operation) as Promise<ExecutionResult>;
   }
 
-  async subscribe({
-    document,
-    operationName,
-    variables,
-    caller,
-  }: Operation): Promise<AsyncIterable<ExecutionResult> | ExecutionResult> {
+  async subscribe(request: Operation): Promise<AsyncIterable<ExecutionResult> | ExecutionResult> {
+    const { document, operationName, variables, caller } = request;
     const operation = getOperationAST(document, operationName);
     const isQuery = operation?.operation === OperationTypeNode.QUERY;
+    const routed = isQuery && this.routed.execute(request, operation);
+    if (routed) return routed;
+
     const execution = new Execution(caller, isQuery);
     if (!isQuery) execution.spoil();
     const errors = new PlantedErrors();

@@ -6,7 +6,7 @@ import { ENTITIES } from '../fetch/part';
 import type { Item, Part } from '../fetch/part';
 import type { Subgraph } from '../fetch/subgraph';
 import type { Path } from '../selection/reshape';
-import { TYPENAME } from '../selection/selection';
+import { NO_ARGUMENTS, TYPENAME } from '../selection/selection';
 import type { Values } from '../selection/selection';
 
 /** With its properties in one order. An input that failed is null, and `PlantedErrors` reports it. */
@@ -69,7 +69,7 @@ export class Lookups {
           if (given[name] !== undefined) representation[name] = canonicalValue(given[name]);
         const text = JSON.stringify(representation);
         const id = `${given[TYPENAME] as string} ${text}`;
-        const index = indexes.get(id) ?? items.push({ part, representation, text, path }) - 1;
+        const index = indexes.get(id) ?? items.push({ part, args: NO_ARGUMENTS, representation, text, path }) - 1;
         indexes.set(id, index);
         return index;
       }),

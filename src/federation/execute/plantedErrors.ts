@@ -28,6 +28,10 @@ export class PlantedErrors {
   /** Those that did. The executor never meets one in a key or a `@requires` input that the caller did not select. */
   private readonly planted = new Set<PartError>();
 
+  get isEmpty(): boolean {
+    return this.loose.size + this.planted.size === 0;
+  }
+
   /** The caller's value for a root field. */
   root(top: Picked, answer: Answer): unknown {
     return this.plant(top, answer, [top.key as string]);
@@ -53,7 +57,7 @@ export class PlantedErrors {
 
   /** The result with the subgraphs' own errors in the place of those that stood in for them. */
   restore(result: ExecutionResult): ExecutionResult {
-    if (!result.errors && this.loose.size + this.planted.size === 0) return result;
+    if (!result.errors && this.isEmpty) return result;
     const reported = new Map<PartError, Set<string>>();
     const errors = (result.errors ?? []).flatMap((located): GraphQLError[] => {
       let planted: Error | undefined = located;

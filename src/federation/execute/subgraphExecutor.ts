@@ -22,7 +22,7 @@ import type { MaybePromise } from '../../support/promises';
 import type { Answer } from '../fetch/answer';
 import type { Execution } from '../fetch/execution';
 import { fetchItems } from '../fetch/fetchItems';
-import { ENTITIES, Part } from '../fetch/part';
+import { ENTITIES, Part, rootItem } from '../fetch/part';
 import type { Item } from '../fetch/part';
 import type { Subgraph } from '../fetch/subgraph';
 import { subscribeItem } from '../fetch/subscribeItem';
@@ -42,7 +42,7 @@ export interface Context {
 }
 
 /** The root fields of a request, with their response keys. */
-type Prepared = readonly (readonly [string, Part | Lookups])[];
+type Prepared = readonly (readonly [string, Item | Lookups])[];
 
 /** Of one subgraph's prepared requests, as the length of their signatures. */
 const MAX_PREPARED_LENGTH = 500_000;
@@ -94,18 +94,16 @@ export class SubgraphExecutor {
     const { execution, errors } = request.context as Context;
     const fields = this.prepare(request);
     const values: MaybePromise<unknown>[] = [];
-    for (const [key, part] of fields) {
-      if (part instanceof Lookups) {
-        values.push(entities(subgraph, part, request));
+    for (const [key, item] of fields) {
+      if (item instanceof Lookups) {
+        values.push(entities(subgraph, item, request));
         continue;
       }
-      const present = (answer: Answer): unknown => errors.root(part.top, answer);
-      if (part.kind === 'subscription')
-        return subscribeItem(subgraph, execution, { part }, (answer) => ({
-          data: { [key]: present(answer) },
-        }));
+      const present = (answer: Answer): unknown => errors.root(item.part.top, answer);
+      if (item.part.kind === 'subscription')
+        return subscribeItem(subgraph, execution, item, (answer) => ({ data: { [key]: present(answer) } }));
       values.push(
-        chain(fetchItems(subgraph, execution, [{ part, path: pathOf(request) }]), ([answer]) =>
+        chain(fetchItems(subgraph, execution, [{ ...item, path: pathOf(request) }]), ([answer]) =>
           present(answer as Answer),
         ),
       );
@@ -159,7 +157,7 @@ export class SubgraphExecutor {
         );
       const name = nodes[0]?.name.value;
       if (name === TYPENAME) return [];
-      return [[key, name === ENTITIES ? new Lookups(subgraph, nodes, partOf) : partOf(nodes)]];
+      return [[key, name === ENTITIES ? new Lookups(subgraph, nodes, partOf) : rootItem(partOf(nodes), coerced)]];
     });
   }
 }

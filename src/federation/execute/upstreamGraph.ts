@@ -1,12 +1,4 @@
-import {
-  execute,
-  getOperationAST,
-  getVariableValues,
-  GraphQLError,
-  isNonNullType,
-  Kind,
-  locatedError,
-} from 'graphql';
+import { execute, getOperationAST, GraphQLError, isNonNullType, Kind, locatedError, OperationTypeNode } from 'graphql';
 import type {
   DocumentNode,
   ExecutionResult,
@@ -14,24 +6,26 @@ import type {
   GraphQLSchema,
   OperationDefinitionNode,
 } from 'graphql';
-import { LRUCache } from 'lru-cache';
 import { failedAnswer } from '../fetch/answer';
 import type { Answer, PartError } from '../fetch/answer';
 import { Execution } from '../fetch/execution';
 import { fetchItems } from '../fetch/fetchItems';
-import { Part } from '../fetch/part';
+import { Part, rootItem } from '../fetch/part';
+import type { Item } from '../fetch/part';
 import type { Subgraph } from '../fetch/subgraph';
 import { subscribeItem } from '../fetch/subscribeItem';
 import type { Graph, Operation } from '../graph';
 import { Collector } from '../selection/collector';
 import { placesOf, reshape } from '../selection/reshape';
-import { everyField } from '../selection/selection';
+import { blank } from '../selection/selection';
 import type { Picked } from '../selection/selection';
 import { clientError } from './clientError';
+import { Preparations } from './preparations';
 
-/** An operation with its variables filled in. */
+/** An operation with all its variables filled in, but for the arguments of its root fields. */
 interface Prepared {
-  readonly operation: OperationDefinitionNode;
+  readonly isQuery: boolean;
+  readonly size: number;
   /** The response keys, in order. */
   readonly keys: readonly string[];
   readonly parts: readonly Part[];
@@ -39,21 +33,17 @@ interface Prepared {
   readonly local: DocumentNode | undefined;
 }
 
-/** Of all the prepared operations together. */
-const MAX_PREPARED_FIELDS = 100_000;
-const MAX_PREPARED_VARIABLES_LENGTH = 1000;
-
 /** A response in the making. */
 class Assembly {
-  private readonly data = Object.create(null) as Record<string, unknown>;
+  private readonly data = blank();
   private readonly errors: GraphQLError[] = [];
-  private readonly general = new Set<PartError>();
+  private general: Set<PartError> | undefined;
   /** A non-null root field has failed. */
   isNull = false;
 
   constructor(keys: readonly string[], local?: ExecutionResult) {
     for (const key of keys) this.data[key] = local?.data?.[key] ?? null;
-    this.errors.push(...(local?.errors ?? []));
+    if (local?.errors) this.errors.push(...local.errors);
   }
 
   add(top: Picked, { value, errors }: Answer): this {
@@ -64,7 +54,7 @@ class Assembly {
       return this.add(top, failedAnswer(error));
     }
     for (const error of errors) {
-      if (!error.path) this.general.add(error);
+      if (!error.path) (this.general ??= new Set()).add(error);
       else
         for (const { path, nodes } of placesOf(top, value, error.path, [key]))
           this.errors.push(clientError(error, path, nodes));
@@ -75,46 +65,42 @@ class Assembly {
 
   result(): ExecutionResult {
     const data = this.isNull ? null : this.data;
-    const errors = [...this.errors, ...Array.from(this.general, (error) => clientError(error))];
+    const { errors } = this;
+    for (const error of this.general ?? []) errors.push(clientError(error));
     return errors.length > 0 ? { errors, data } : { data };
   }
 }
 
 /** One ordinary GraphQL API. With nothing to join, its answers are reshaped and not executed again. */
 export class UpstreamGraph implements Graph {
-  private readonly ids = new WeakMap<OperationDefinitionNode, number>();
-  private nextId = 0;
-  private readonly prepared = new LRUCache<string, Prepared>({
-    maxSize: MAX_PREPARED_FIELDS,
-    sizeCalculation: ({ parts }) => parts.reduce((size, { top }) => size + everyField(top).length, 10),
-  });
+  private readonly preparations: Preparations<Prepared>;
 
   constructor(
     readonly schema: GraphQLSchema,
     private readonly upstream: Subgraph,
-  ) {}
+  ) {
+    this.preparations = new Preparations(upstream.plan.graph.schema, (document, operation, variables) =>
+      this.read(document, operation, new Collector(upstream.plan, document, variables)),
+    );
+  }
 
   async execute(request: Operation): Promise<ExecutionResult> {
-    const prepared = this.prepare(request);
+    const bound = this.bind(request);
     const execution = new Execution(request.caller, true);
-    if ('errors' in prepared) {
+    if ('errors' in bound) {
       execution.spoil();
-      return prepared;
+      return bound;
     }
-    const { operation, keys, parts, local } = prepared;
+    const { isQuery, keys, local } = bound.prepared;
     const variableValues = request.variables;
     const assembly = new Assembly(
       keys,
       local && (await execute({ schema: this.schema, document: local, variableValues })),
     );
     // Mutations run one by one, and each has invalidated before the next begins.
-    for (const batch of (operation.operation as string) === 'query' ? [parts] : parts.map((part) => [part])) {
-      const answers = await fetchItems(
-        this.upstream,
-        execution,
-        batch.map((part) => ({ part, path: [part.top.key as string] })),
-      );
-      for (const [i, { top }] of batch.entries()) assembly.add(top, answers[i] as Answer);
+    for (const batch of isQuery ? [bound.items] : bound.items.map((item) => [item])) {
+      const answers = await fetchItems(this.upstream, execution, batch);
+      batch.forEach(({ part }, i) => assembly.add(part.top, answers[i] as Answer));
       if (assembly.isNull) break;
     }
     const result = assembly.result();
@@ -123,40 +109,28 @@ export class UpstreamGraph implements Graph {
   }
 
   async subscribe(request: Operation): Promise<AsyncIterable<ExecutionResult> | ExecutionResult> {
-    const prepared = this.prepare(request);
-    const [part] = 'errors' in prepared ? [] : prepared.parts;
-    if (part?.kind !== 'subscription') return this.execute(request);
+    const bound = this.bind(request);
+    const [item] = 'errors' in bound ? [] : bound.items;
+    if (item?.part.kind !== 'subscription') return this.execute(request);
     const execution = new Execution(request.caller, false);
     execution.spoil();
-    return subscribeItem(this.upstream, execution, { part }, (answer) =>
-      new Assembly([]).add(part.top, answer).result(),
+    return subscribeItem(this.upstream, execution, item, (answer) =>
+      new Assembly([]).add(item.part.top, answer).result(),
     );
   }
 
-  private prepare({
+  private bind({
     document,
     operationName,
-    variables = {},
-  }: Operation): Prepared | { errors: readonly GraphQLError[] } {
+    variables,
+  }: Operation): { prepared: Prepared; items: Item[] } | { errors: readonly GraphQLError[] } {
     const operation = getOperationAST(document, operationName);
     if (!operation)
       return { errors: [new GraphQLError('The document does not have the operation that was asked for.')] };
-    if (!this.ids.has(operation)) this.ids.set(operation, this.nextId++);
-    const json = (operation.operation as string) === 'query' ? JSON.stringify(variables) : undefined;
-    const key =
-      json && json.length <= MAX_PREPARED_VARIABLES_LENGTH ? `${this.ids.get(operation)} ${json}` : undefined;
-    const known = key && this.prepared.get(key);
-    if (known) return known;
-
-    const { schema } = this.upstream.plan.graph;
-    const { coerced, errors } = getVariableValues(schema, operation.variableDefinitions ?? [], variables, {
-      maxErrors: 50,
-    });
-    if (errors) return { errors };
     try {
-      const prepared = this.read(document, operation, new Collector(this.upstream.plan, document, coerced));
-      if (key) this.prepared.set(key, prepared);
-      return prepared;
+      const found = this.preparations.of(document, operation, variables);
+      if ('errors' in found) return found;
+      return { prepared: found.prepared, items: found.prepared.parts.map((part) => rootItem(part, found.variables)) };
     } catch (error) {
       return { errors: [locatedError(error, undefined)] };
     }
@@ -179,7 +153,8 @@ export class UpstreamGraph implements Graph {
       ...document.definitions.filter(({ kind }) => kind === Kind.FRAGMENT_DEFINITION),
     ];
     return {
-      operation,
+      isQuery: operation.operation === OperationTypeNode.QUERY,
+      size: parts.reduce((size, part) => size + part.size, 0),
       keys: [...fields.keys()],
       parts,
       local: selections.length > 0 ? { ...document, definitions } : undefined,

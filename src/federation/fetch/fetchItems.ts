@@ -53,7 +53,7 @@ export function fetchItems(
       return ask(item, false).catch(failedAnswer);
     }
     if (scope !== 'PUBLIC') caller.isPublic = false;
-    const entity = item.text ?? '';
+    const entity = item.text ?? JSON.stringify(item.args);
     const key = `${id}\n${credentials.key(scope === 'PUBLIC')}\n${entity.length > MAX_PLAIN_LENGTH ? digest(entity) : entity}`;
     return new PartRead(subgraph, execution, item, policy, key, ask).answer();
   });

@@ -2,6 +2,7 @@ import type { Call } from '../../directives/policy/template';
 import type { Lock } from '../../lock/hold';
 import type { LockTimes } from '../../lock/locks';
 import type { Picked } from '../selection/selection';
+import { argumentsIn } from './part';
 import type { Item } from './part';
 import type { Subgraph } from './subgraph';
 
@@ -9,9 +10,10 @@ import type { Subgraph } from './subgraph';
 const PREFIX = 'breakwater gateway\n';
 
 /** A call of a field before the fetch, when only the parent of a lookup's own fields is known. */
-export function callBefore({ rules }: Subgraph, { part, representation }: Item, picked: Picked): Call {
+export function callBefore({ rules }: Subgraph, item: Item, picked: Picked): Call {
+  const { part, representation } = item;
   const isOnEntity = part.isLookup && part.top.children?.get(picked.parent.name)?.fields.includes(picked);
-  return rules.call(picked.args, isOnEntity ? representation : undefined);
+  return rules.call(argumentsIn(item, picked), isOnEntity ? representation : undefined);
 }
 
 /** Runs a request under the locks of all the `@locked` fields in it. */

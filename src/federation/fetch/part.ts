@@ -1,10 +1,13 @@
+import { getArgumentValues } from 'graphql';
+import type { FieldNode } from 'graphql';
 import type { CachePolicy } from '../../cache/read';
 import type { Scope } from '../../directives/policy/cachedRule';
 import { digest } from '../../support/digest';
 import type { SubgraphRequest } from '../graph';
-import { Canonical } from '../selection/canonical';
+import { Canonical, longLiterals } from '../selection/canonical';
+import { fixedPaths, pathsOf } from '../selection/paths';
 import type { Path } from '../selection/reshape';
-import { everyField } from '../selection/selection';
+import { everyField, NO_ARGUMENTS } from '../selection/selection';
 import type { Picked, Use, Values } from '../selection/selection';
 import { track } from '../selection/track';
 import { partPolicy } from './partPolicy';
@@ -14,29 +17,39 @@ export type Kind = SubgraphRequest['kind'];
 
 export const ENTITIES = '_entities';
 
-/** What one entry would hold: a root field, or the selection on one entity. It is the same for any caller. */
+/** What one entry would hold: a root field, or the selection on one entity. It is the same for any caller and item. */
 export class Part {
+  /** Its arguments are each item's own. */
+  readonly top: Picked;
   readonly isLookup: boolean;
+  /** How many fields it has. */
+  readonly size: number;
   /** Undefined: it goes past the cache. */
   readonly policy: CachePolicy | undefined;
   readonly scope: Scope;
   readonly writers: readonly Picked[];
   readonly locked: readonly Picked[];
   readonly canonical: Canonical;
-  /** The field, or for a lookup its selection. */
+  /** What follows the top field's arguments. */
   readonly text: string;
+  /** The top field's arguments that are sent as the caller wrote them. */
+  readonly literals: ReadonlyMap<string, string>;
   /** The operation's directives. */
   readonly preface: string;
-  /** Stands for all of the above in a key. */
+  /** The fields that it asks for, if an entry of any selection that has them all can answer it. */
+  readonly paths: readonly string[] | undefined;
+  /** Stands for it in a key. Parts with `paths` that can share entries have the same. */
   readonly id: string;
 
   constructor(
-    { name, plan, fingerprint }: Subgraph,
+    { name, plan, fingerprint, written, widen }: Subgraph,
     readonly kind: Kind,
-    readonly top: Picked,
-    directives: readonly Use[],
+    picked: Picked,
+    readonly directives: readonly Use[],
   ) {
+    const top = (this.top = { ...picked, args: NO_ARGUMENTS });
     const fields = everyField(top);
+    this.size = fields.length;
     this.isLookup = top.field.name === ENTITIES;
     this.writers = fields.filter((field) => field.plan?.write);
     this.locked = fields.filter((field) => field.plan?.locked);
@@ -49,19 +62,39 @@ export class Part {
     if (writes || this.policy?.stored) track(plan, top);
 
     this.canonical = new Canonical(plan.graph, writes);
-    this.text = this.isLookup ? this.canonical.below(top, true) : this.canonical.field(top);
+    const uses = this.isLookup ? '' : this.canonical.directives(top.directives);
+    this.text = uses + this.canonical.below(top, this.isLookup);
+    this.literals = longLiterals(top);
     this.preface = this.canonical.directives(directives);
+
+    // Elsewhere the origin would be asked, in a viewer's name, for what that viewer never wanted.
+    const isShared = widen && this.scope === 'PUBLIC' && this.policy?.stored && this.locked.length === 0;
+    const paths = isShared ? pathsOf(top) : undefined;
+    this.paths = paths && [...paths.keys()];
+    const selection = paths ? [uses, fixedPaths(plan.graph, paths, written)] : this.text;
     // The policy follows from the fingerprint and the text, but for the keys that were added to the text.
-    this.id = rule ? digest(JSON.stringify([fingerprint, rule, this.preface, this.text])) : '';
+    this.id = rule ? digest(JSON.stringify([fingerprint, rule, this.preface, [...this.literals], selection])) : '';
   }
 }
 
-/** A part, and for a lookup the entity that it is asked of. */
+/** A part, with the arguments of its root field or the entity that it is asked of. */
 export interface Item {
   readonly part: Part;
+  readonly args: Values;
   readonly representation?: Values | undefined;
   /** The representation's JSON. */
   readonly text?: string | undefined;
   /** Where it goes in the response. Only an explained request needs it. */
   readonly path?: Path | undefined;
+}
+
+export function rootItem(part: Part, variables: Values): Item {
+  const { field, nodes, key } = part.top;
+  const args = field.args.length > 0 ? getArgumentValues(field, nodes[0] as FieldNode, variables) : NO_ARGUMENTS;
+  return { part, args, path: [key as string] };
+}
+
+/** The arguments of one of an item's fields. */
+export function argumentsIn({ part, args }: Item, picked: Picked): Values {
+  return picked === part.top ? args : picked.args;
 }

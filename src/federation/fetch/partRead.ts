@@ -1,7 +1,8 @@
-import type { CachePolicy, Loaded, Read, Renewal } from '../../cache/read';
+import type { CachePolicy, Loaded, Read, Renewal, Variant } from '../../cache/read';
 import type { Trail } from '../../cache/trail';
 import { carriedTags } from '../../invalidation/tags';
 import type { Visit } from '../../invalidation/visit';
+import { digest } from '../../support/digest';
 import { isClientError } from '../../support/errors';
 import { isThenable } from '../../support/promises';
 import type { MaybePromise } from '../../support/promises';
@@ -10,11 +11,17 @@ import type { Path } from '../selection/reshape';
 import { expectedTags, partTags } from '../tags/partTags';
 import { cachedAnswer, failedAnswer } from './answer';
 import type { Answer } from './answer';
+import { asAsked, covers } from './demand';
+import type { Demand } from './demand';
 import { unattended, withoutCredentials } from './execution';
 import type { Execution } from './execution';
 import type { Item } from './part';
 import { send } from './send';
 import type { Subgraph } from './subgraph';
+import { loadWide } from './wideLoad';
+import type { Fetched } from './wideLoad';
+
+const MAX_DETOURS = 8;
 
 /** An answer that is no entry, on its way through the cache to the caller who loaded it. */
 class Unshared {
@@ -35,6 +42,8 @@ class Failure extends Error {
 export class PartRead implements Read {
   readonly visit: Visit;
   readonly trail: Trail | undefined;
+  private detours = 0;
+  private isCounted = false;
 
   constructor(
     private readonly subgraph: Subgraph,
@@ -78,9 +87,9 @@ export class PartRead implements Read {
     );
   }
 
-  async load(): Promise<Loaded> {
-    const { subgraph, item, policy } = this;
-    const answer = await this.ask(item);
+  async load(like?: Variant): Promise<Loaded> {
+    const { subgraph, policy } = this;
+    const { item, answer, holds } = await this.fetch(like);
     const { value, errors, restriction } = answer;
     if (errors.length > 0) {
       const hasFailed = (value === null || policy.staleIfErrorMs > 0) && !errors.some(isClientError);
@@ -91,9 +100,12 @@ export class PartRead implements Read {
       if (policy.stored) this.explain(restriction);
       return { value: new Unshared(answer) };
     }
+    // It could not be compared with the entry.
+    if (like && like.digest !== holds) return { value };
+    const variant = holds === undefined ? undefined : { aspects: 0, digest: holds };
     return {
       value,
-      describe: async () => ({ tags: policy.stored ? await partTags(subgraph, item, value) : [] }),
+      describe: async () => ({ tags: policy.stored ? await partTags(subgraph, item, value) : [], variant }),
     };
   }
 
@@ -101,9 +113,29 @@ export class PartRead implements Read {
     return carriedTags(expectedTags(this.subgraph, this.item));
   }
 
-  /** The whole selection is in the key. */
-  variantOf(): string {
-    return '';
+  /** An entry that lacks a field is followed by a wider one, and the last of these by one for this selection. */
+  suffixFor({ digest: holds }: Variant): string | undefined {
+    const { part } = this.item;
+    const { paths = [] } = part;
+    if (covers(holds, paths)) return undefined;
+    this.demand();
+    return ++this.detours < MAX_DETOURS ? '+' : digest(asAsked(part).holds);
+  }
+
+  private async fetch(like: Variant | undefined): Promise<Fetched> {
+    const { item, ask } = this;
+    if (!item.part.paths) return { item, answer: await ask(item) };
+    const demand = this.demand();
+    return loadWide(demand, item, like ? demand.holding(item.part, like.digest) : demand.widen(item.part), ask);
+  }
+
+  /** Counts this read, once. */
+  private demand(): Demand {
+    const { id, paths = [] } = this.item.part;
+    const demand = this.subgraph.demands.memo(id);
+    if (!this.isCounted) demand.note(paths);
+    this.isCounted = true;
+    return demand;
   }
 
   private explain(restriction: string): void {

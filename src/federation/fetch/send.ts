@@ -1,6 +1,7 @@
 import type { Lock } from '../../lock/hold';
 import type { SubgraphRequest } from '../graph';
 import { printOperation } from '../selection/canonical';
+import type { Variable } from '../selection/canonical';
 import type { Path } from '../selection/reshape';
 import { splitResponse } from './answer';
 import type { Answer } from './answer';
@@ -18,6 +19,19 @@ export interface Outgoing {
   /** Where the items' answers are in the data. */
   readonly prefix: Path;
   readonly steps: Path;
+}
+
+/** A root field's text. Its arguments are added to `variables`. */
+function callOf({ part, args }: Item, index: number, variables: Map<string, Variable>): string {
+  const { field } = part.top;
+  const texts = field.args
+    .filter(({ name }) => Object.hasOwn(args, name) && args[name] !== undefined)
+    .map(({ name, type }) => {
+      const placeholder = `$item${index}_${name}`;
+      variables.set(placeholder, { type: String(type), value: args[name] });
+      return `${name}:${part.literals.get(name) ?? placeholder}`;
+    });
+  return field.name + (texts.length > 0 ? `(${texts.join()})` : '') + part.text;
 }
 
 /** One request for the items: root fields with one way of being sent, or entities with one selection. */
@@ -46,8 +60,9 @@ export function requestFor(
     return { request, prefix: [ENTITIES], steps: items.map((_, i) => i) };
   }
   const steps = items.map((item, i) => (i === 0 ? item.part.top.field.name : `_${i}`));
-  const fields = items.map((item, i) => (i === 0 ? item.part.text : `_${i}:${item.part.text}`));
-  const sources = items.map((item) => item.part.canonical);
+  const given = { variables: new Map<string, Variable>(), fragments: new Map<string, string>() };
+  const fields = items.map((item, i) => (i === 0 ? '' : `_${i}:`) + callOf(item, i, given.variables));
+  const sources = [given, ...items.map((item) => item.part.canonical)];
   return {
     request: { ...common, ...printOperation(kind, `${preface}{${fields.join(' ')}}`, sources) },
     prefix: [],

@@ -9,6 +9,7 @@ import { viewOf } from '../tags/view';
 import type { Answer } from './answer';
 import type { Execution } from './execution';
 import { callBefore } from './locking';
+import { argumentsIn } from './part';
 import type { Item } from './part';
 import type { Subgraph } from './subgraph';
 
@@ -31,7 +32,7 @@ async function writeOf(subgraph: Subgraph, item: Item, index: number, picked: Pi
   const tags = new WriteTags(plan.graph, field, field.write);
   const named = [
     ...(await tags.named(callBefore(subgraph, item, picked))),
-    ...rules.namedAnywhere(picked.field).of(picked.args),
+    ...rules.namedAnywhere(picked.field).of(argumentsIn(item, picked)),
     ...(rules.isSilent(field) ? [subgraphTag(name)] : []),
   ];
   return { picked, index, tags, named, delayMs: field.write.delayMs ?? engine.settings.delay * 1000 };
@@ -50,11 +51,12 @@ function ifLost({ tags, named }: Write): string[] {
 async function ifAnswered(
   { rules, plan }: Subgraph,
   write: Write,
-  { part, representation }: Item,
+  item: Item,
   { value, errors }: Answer,
   seen: Set<string>,
 ): Promise<string[] | undefined> {
   const { picked, tags, named } = write;
+  const { part, representation } = item;
   // An error further down, even a client error, came after the write.
   const endedAtTop = value === null && errors.length > 0 && errors.every(({ path }) => !path?.length);
   if (endedAtTop && errors.every(isClientError)) return undefined;
@@ -71,7 +73,7 @@ async function ifAnswered(
   // An error may have taken entities out of the result.
   const fired = [errors.length > 0 ? ifLost(write) : named];
   for (const [parent, result] of results) {
-    fired.push(await tags.ofResult(rules.call(picked.args, parent), result, named));
+    fired.push(await tags.ofResult(rules.call(argumentsIn(item, picked), parent), result, named));
     for (const tag of (await holdingsOf(plan.graph, rules.inspector, picked.field.type, result)).entities)
       seen.add(tag);
   }

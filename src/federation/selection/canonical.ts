@@ -23,6 +23,11 @@ function longLiteral(node: FieldNode | undefined, name: string): string | undefi
   return value?.kind === Kind.INT && !Number.isSafeInteger(Number(value.value)) ? value.value : undefined;
 }
 
+export function longLiterals({ field, nodes }: Picked): Map<string, string> {
+  const texts = field.args.map(({ name }) => [name, longLiteral(nodes[0], name)]);
+  return new Map(texts.filter((pair): pair is [string, string] => pair[1] !== undefined));
+}
+
 /** The text of each field of a selection, with its alias. */
 type Lines = ReadonlyMap<string, Field>;
 
@@ -55,7 +60,7 @@ export class Canonical {
     private readonly writes: boolean,
   ) {}
 
-  field(picked: Picked): string {
+  private field(picked: Picked): string {
     const { field, args, nodes, directives } = picked;
     return (
       field.name +

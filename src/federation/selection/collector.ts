@@ -18,7 +18,7 @@ import type {
 import { collectFields, collectSubfields } from 'graphql/execution/collectFields';
 import type { Plan } from '../../directives/policy/plan';
 import type { Field } from '../../directives/schema/typeGraph';
-import { possibleTypes } from './selection';
+import { NO_ARGUMENTS, possibleTypes } from './selection';
 import type { Children, Picked, Selection, Use, Values } from './selection';
 
 const META_FIELDS = new Map(
@@ -26,11 +26,18 @@ const META_FIELDS = new Map(
 );
 /** These have done their work once the fields are collected. */
 const RESOLVED = ['skip', 'include', 'defer', 'stream'];
-const NO_ARGUMENTS: Values = Object.freeze({});
+
+type Fragments = Record<string, FragmentDefinitionNode>;
+
+export function fragmentsOf({ definitions }: DocumentNode): Fragments {
+  const fragments = Object.create(null) as Fragments;
+  for (const node of definitions) if (node.kind === Kind.FRAGMENT_DEFINITION) fragments[node.name.value] = node;
+  return fragments;
+}
 
 /** Reads the fields of one operation as the subgraph would execute them. */
 export class Collector {
-  private readonly fragments = Object.create(null) as Record<string, FragmentDefinitionNode>;
+  private readonly fragments: Fragments;
   private readonly nodeIds = new Map<FieldNode, number>();
   /** Without this, nested interfaces and fragments would take exponential time. */
   private readonly known = new Map<string, Children>();
@@ -40,9 +47,7 @@ export class Collector {
     document: DocumentNode,
     private readonly variables: Values,
   ) {
-    for (const node of document.definitions) {
-      if (node.kind === Kind.FRAGMENT_DEFINITION) this.fragments[node.name.value] = node;
-    }
+    this.fragments = fragmentsOf(document);
   }
 
   /** By response key. */

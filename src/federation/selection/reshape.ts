@@ -1,5 +1,5 @@
 import type { FieldNode } from 'graphql';
-import { selectionFor, TYPENAME } from './selection';
+import { blank, selectionFor, TYPENAME } from './selection';
 import type { Picked, Values } from './selection';
 
 export type Path = readonly (string | number)[];
@@ -10,7 +10,7 @@ export function reshape(picked: Picked, value: unknown): unknown {
   if (!picked.children) return value;
   if (Array.isArray(value)) return value.map((item) => reshape(picked, item));
   const { type, fields } = selectionFor(picked, value as Values);
-  const shaped = Object.create(null) as Record<string, unknown>;
+  const shaped = blank();
   for (const inner of fields) {
     if (inner.key === undefined) continue;
     shaped[inner.key] =

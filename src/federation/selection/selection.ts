@@ -37,6 +37,14 @@ export interface Selection {
 export type Children = ReadonlyMap<string, Selection>;
 
 export const TYPENAME = '__typename';
+export const NO_ARGUMENTS: Values = Object.freeze({});
+
+const NOTHING = Object.create(null) as object;
+
+/** An object that inherits nothing, so any response key is safe in it. One with no prototype at all is far slower. */
+export function blank(): Record<string, unknown> {
+  return Object.create(NOTHING) as Record<string, unknown>;
+}
 
 export function possibleTypes(
   schema: GraphQLSchema,
@@ -49,9 +57,11 @@ export function possibleTypes(
 
 /** The selection that applies to an object of the answer. */
 export function selectionFor({ field, children }: Picked, value: Values): Selection {
+  const given = children?.get(value[TYPENAME] as string);
+  if (given) return given;
   const named = getNamedType(field.type);
-  const selection = children?.get(value[TYPENAME] as string) ?? children?.get(named.name);
-  if (selection) return selection;
+  const declared = children?.get(named.name);
+  if (declared) return declared;
   throw new Error(`The origin gave ${field.name} a type that is no ${named.name} in the gateway's schema.`);
 }
 

@@ -8,7 +8,7 @@ import { everyField, possibleTypes } from './selection';
 import type { Picked, Selection } from './selection';
 
 /** Whether the subgraph can give the field with nothing but the object. */
-function isAtHand(field: Field | undefined): field is Field {
+export function isAtHand(field: Field | undefined): field is Field {
   if (!field || field.args.some(isRequiredArgument)) return false;
   return !field.astNode?.directives?.some(
     ({ name }) => name.value === 'external' || name.value === 'requires',

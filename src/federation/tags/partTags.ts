@@ -14,7 +14,7 @@ function lookupTypes({ part }: Item, value?: unknown): GraphQLObjectType[] {
 /** The tags that an entry is known to carry before it is loaded. */
 export function expectedTags({ name, rules, identities }: Subgraph, item: Item): string[] {
   const { top, isLookup } = item.part;
-  const call = rules.call(top.args, item.representation ?? {});
+  const call = rules.call(item.args, item.representation ?? {});
   const tags = isLookup ? lookupTypes(item).map((type) => rules.ofType(type)) : [rules.ofField(top)];
   return identities.carried(
     name,
@@ -59,7 +59,7 @@ export async function partTags(subgraph: Subgraph, item: Item, value: unknown): 
     },
     representation,
   );
-  const call = rules.call(part.top.args, representation ?? {});
+  const call = rules.call(item.args, representation ?? {});
   const outer = part.isLookup
     ? lookupTypes(item, value).map((type) => rules.ofType(type))
     : [rules.ofField(part.top)];

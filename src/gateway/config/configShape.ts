@@ -71,6 +71,7 @@ export function configShape(directory: string) {
     cors: fields({ origins: list(origin, 'https://shop.example.com').default([]) }).prefault({}),
     csrf: flag.default(true),
     introspection: flag.default(true),
+    widen: flag.default(true),
     cdn: fields({ maxAge: count(1) }).optional(),
     limits: fields({
       bodyBytes: count(1).default(2 * MIB),

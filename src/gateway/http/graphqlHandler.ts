@@ -85,7 +85,7 @@ export class GraphqlHandler {
     const trail = new Trail();
     const caller = callers.create(response.req.headers, visit, trail);
     const passage: Passage = { caller, explanation };
-    const outcome = await passThrough(response.req, text, { apollo: version.apollo, limits, passage });
+    const outcome = await passThrough(response.req, text, { version, limits, passage });
     const { status, body, type, allow } = outcome;
     this.logRequest(exchange, status, 'miss', passage);
 

@@ -1,9 +1,12 @@
 import type { IncomingMessage } from 'node:http';
 import { HeaderMap } from '@apollo/server';
-import type { Apollo, Passage } from '../apolloServer';
+import type { Passage } from '../apolloServer';
+import type { Version } from '../front';
 import { isRecord } from '../isRecord';
 import type { QueryLimits } from '../queryLimits';
 import { Refusal } from '../refusal';
+import { runOperation } from '../runOperation';
+import { KnownOperations } from './knownOperations';
 import { JSON_TYPE } from './sender';
 
 export interface Outcome {
@@ -14,6 +17,8 @@ export interface Outcome {
   readonly body: string;
 }
 
+type Params = Record<string, unknown>;
+
 function parseJson(text: string, what: string): unknown {
   try {
     return JSON.parse(text.replace(/^\uFEFF/, ''));
@@ -22,39 +27,67 @@ function parseJson(text: string, what: string): unknown {
   }
 }
 
-function paramsOf(search: string): Record<string, unknown> {
-  const params = new URLSearchParams(search);
-  return {
-    query: params.get('query'),
-    variables: parseJson(params.get('variables') ?? '{}', 'variables parameter'),
-  };
+/** `isRegular` is false where Apollo Server would refuse what these do not show: a repeat, or variables of null. */
+function paramsOf(search: string): { params: Params; isRegular: boolean } {
+  const given = new URLSearchParams(search);
+  const [query, operationName, extensions] = ['query', 'operationName', 'extensions'].map(
+    (name) => given.get(name) ?? undefined,
+  );
+  const variables = parseJson(given.get('variables') ?? '{}', 'variables parameter');
+  const isRegular = variables !== null && new Set(given.keys()).size === given.size;
+  return { params: { query, operationName, extensions, variables }, isRegular };
 }
 
-/** Runs a request in Apollo Server, once it is within the limits. `text` is its body, or its query string. */
-export async function passThrough(
-  { method = '', headers: { accept } }: IncomingMessage,
-  text: string,
-  { apollo, limits, passage }: { apollo: Apollo; limits: QueryLimits; passage: Passage },
+async function askApollo(
+  { apollo }: Version,
+  passage: Passage,
+  accept: string | undefined,
+  request: { method: string; search: string; body: unknown },
 ): Promise<Outcome> {
-  const isGet = method === 'GET';
-  const params = isGet ? paramsOf(text) : parseJson(text, 'request body');
-  if (isRecord(params)) limits.check(params.query, params.variables);
-
-  const { status, headers, body } = await apollo.executeHTTPGraphQLRequest({
-    httpGraphQLRequest: {
-      method,
-      // It gets no other header, so nothing outside a stored response's key can shape that response.
-      headers: new HeaderMap(accept === undefined ? [] : [['accept', accept]]),
-      search: isGet ? text : '',
-      body: isGet ? undefined : params,
-    },
+  // It gets no other header, so nothing outside a stored response's key can shape that response.
+  const given = new HeaderMap(accept === undefined ? [] : [['accept', accept]]);
+  const { status = 200, headers, body } = await apollo.executeHTTPGraphQLRequest({
+    httpGraphQLRequest: { ...request, headers: given },
     context: async () => ({ passage }),
   });
   if (body.kind !== 'complete') throw new Error('Apollo Server streamed a response that came in one piece.');
-  return {
-    status: status ?? 200,
-    type: headers.get('content-type') ?? JSON_TYPE,
-    allow: headers.get('allow'),
-    body: body.string,
-  };
+  return { status, type: headers.get('content-type') ?? JSON_TYPE, allow: headers.get('allow'), body: body.string };
+}
+
+/**
+ * Runs a request, once it is within the limits. `text` is its body, or its query string. Apollo Server sees each
+ * operation once, and after that only the results that have errors for it to format.
+ */
+export async function passThrough(
+  { method = '', headers: { accept } }: IncomingMessage,
+  text: string,
+  { version, limits, passage }: { version: Version; limits: QueryLimits; passage: Passage },
+): Promise<Outcome> {
+  const isGet = method === 'GET';
+  const { params, isRegular } = isGet
+    ? paramsOf(text)
+    : { params: parseJson(text, 'request body'), isRegular: true };
+  const key = isRegular ? KnownOperations.keyOf(method, accept, params) : undefined;
+  const known = key === undefined ? undefined : version.operations.get(key);
+  if (isRecord(params)) limits.check(known ? undefined : params.query, params.variables);
+
+  if (known) {
+    const { query, document, operation, operationName, type } = known;
+    const { caller, explanation } = passage;
+    const variables = ((params as Params).variables ?? undefined) as Params | undefined;
+    passage.operation = operation;
+    const result = await runOperation(version.graph, { document, operationName, variables, caller }, explanation);
+    passage.result = result;
+    if (!result.errors) return { status: 200, type, allow: undefined, body: JSON.stringify(result) };
+    // By its text. Were its hash unknown by now, the client would send a mutation again that has run.
+    return askApollo(version, passage, accept, { method: 'POST', search: '', body: { query, operationName } });
+  }
+
+  const request = isGet ? { method, search: text, body: undefined } : { method, search: '', body: params };
+  const outcome = await askApollo(version, passage, accept, request);
+  const { parsed, operation, result, registers } = passage;
+  // A request that registers a persisted query must reach Apollo Server each time, to do so.
+  if (key !== undefined && parsed && operation && outcome.status === 200 && !result?.errors && !registers)
+    version.operations.set(key, { ...parsed, operation, type: outcome.type });
+  return outcome;
 }
