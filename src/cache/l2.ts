@@ -13,7 +13,7 @@ const RENEWAL_MS = 100;
 function batched<Item, Reply>(
   send: (items: readonly Item[]) => Promise<Reply[]>,
 ): (item: Item, visit: Visit) => Promise<Reply | undefined> {
-  const loader = new DataLoader(send, { cache: false });
+  const loader = new DataLoader(send, { cache: false, batchScheduleFn: setImmediate });
   return (item, visit) =>
     loader.load(item).catch(() => {
       visit.skipsL2 = true;
@@ -22,7 +22,7 @@ function batched<Item, Reply>(
 }
 
 /**
- * The shared level. Calls of one tick go out as one batch and their callers resume together, so that the
+ * The shared level. Calls of one turn of the event loop go out as one batch and their callers resume together, so that the
  * user's own DataLoaders still make one batch. A call that fails resolves to undefined.
  */
 export class L2 {

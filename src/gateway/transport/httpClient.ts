@@ -33,13 +33,13 @@ export class HttpClient {
 
   private post(endpoint: Endpoint, fetch: Fetch): Promise<[http.IncomingMessage, Buffer]> {
     const { kind, query, variables, signal } = fetch;
-    const payload = Buffer.from(JSON.stringify({ query, variables }));
+    const payload = JSON.stringify({ query, variables });
     const headers = {
       ...fetch.headers,
       ...endpoint.headers,
       accept: 'application/graphql-response+json, application/json;q=0.9',
       'content-type': 'application/json',
-      'content-length': payload.length,
+      'content-length': Buffer.byteLength(payload),
     };
     const agent = endpoint.url.protocol === 'https:' ? this.secure : this.plain;
 

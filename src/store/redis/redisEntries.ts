@@ -21,10 +21,10 @@ function storedOf(text: string, remainingMs: number): Stored | undefined {
   return text !== '' && remainingMs > 0 ? { text, remainingMs } : undefined;
 }
 
-function chunks<T>(items: readonly T[], size: number): T[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, i) =>
-    items.slice(i * size, (i + 1) * size),
-  );
+function chunks<T>(items: readonly T[], size: number): (readonly T[])[] {
+  const all = [];
+  for (let from = 0; from < items.length; from += size) all.push(items.slice(from, from + size));
+  return all;
 }
 
 export class RedisEntries implements EntryStore {
@@ -42,8 +42,7 @@ export class RedisEntries implements EntryStore {
 
   async write(writes: readonly Write[]): Promise<void> {
     try {
-      const refused = await this.refusedNulls(writes);
-      const admitted = writes.map((write) => (refused.has(write) ? { ...write, ttlMs: 0 } : write));
+      const admitted = writes.some(({ isNull }) => isNull) ? await this.admitNulls(writes) : writes;
       await this.runWrites(writeEntriesScript, admitted);
     } catch (error) {
       if (!messageOf(error).startsWith('OOM')) throw error;
@@ -75,7 +74,8 @@ export class RedisEntries implements EntryStore {
     await this.runEach(renewClaimsScript, items);
   }
 
-  private async refusedNulls(writes: readonly Write[]): Promise<Set<Write>> {
+  /** The same writes, but that the nulls past their cap are not stored. */
+  private async admitNulls(writes: readonly Write[]): Promise<Write[]> {
     const nulls = writes.filter((write) => write.isNull && write.ttlMs > 0);
     const replies = await Promise.all(
       chunks(nulls, ITEMS_PER_CALL).map((chunk) => {
@@ -84,7 +84,8 @@ export class RedisEntries implements EntryStore {
       }),
     );
     const admitted = replies.flat();
-    return new Set(nulls.filter((_, i) => admitted[i] !== 1));
+    const refused = new Set(nulls.filter((_, i) => admitted[i] !== 1));
+    return writes.map((write) => (refused.has(write) ? { ...write, ttlMs: 0 } : write));
   }
 
   private async runWrites(script: Script, writes: readonly Write[]): Promise<void> {
@@ -103,13 +104,14 @@ export class RedisEntries implements EntryStore {
 
   /** On Cluster each entry has a slot of its own, and so a call of its own. */
   private async runEach<Reply>(script: Script, items: readonly Item[]): Promise<Reply[]> {
-    const calls = chunks(items, this.connection.isCluster ? 1 : ITEMS_PER_CALL).map((chunk) =>
-      this.connection.run(
-        script,
-        chunk.flatMap((item) => item.keys),
-        chunk.flatMap((item) => item.args),
-      ),
-    );
-    return ((await Promise.all(calls)) as Reply[][]).flat();
+    const calls = chunks(items, this.connection.isCluster ? 1 : ITEMS_PER_CALL).map((chunk) => {
+      const [keys, args]: [Item['keys'], Item['args']] = [[], []];
+      for (const item of chunk) {
+        keys.push(...item.keys);
+        args.push(...item.args);
+      }
+      return this.connection.run(script, keys, args) as Promise<Reply[]>;
+    });
+    return calls.length === 1 ? (calls[0] as Promise<Reply[]>) : (await Promise.all(calls)).flat();
   }
 }
