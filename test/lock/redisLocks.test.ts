@@ -1,4 +1,6 @@
 import { Keys } from '../../src/store/redis/keys';
+import { createRedisStore } from '../../src/store/redis/redisStore';
+import { systemClock } from '../../src/support/clock';
 import { digest } from '../../src/support/digest';
 import { startBreakwater } from '../support/instance';
 import { pollUntil } from '../support/pollUntil';
@@ -97,6 +99,26 @@ describe('one Redis', () => {
     await held.end();
     await replica.kill();
     await untilEntered(automatic);
+  });
+
+  test('a finding of no replica that is read after a pause spares no grant its look', async () => {
+    const [primary, replica] = servers;
+    const store = createRedisStore({ url: primary.url }, 'default', 1);
+    await store.open();
+    const bid = (key: string) => store.locks.acquire({ key, token: key, leaseMs: 30_000, waits: false });
+    const now = jest.spyOn(systemClock, 'now').mockReturnValue(0);
+    try {
+      const first = bid('k1');
+      now.mockReturnValue(5000);
+      await first;
+      await replica.client.replicaof(LOOPBACK, primary.port);
+      await pollUntil('the replica to sync', () => replicates(replica, primary));
+      replica.freeze();
+      await expect(bid('k2')).rejects.toThrow('0 of 1 replicas');
+    } finally {
+      now.mockRestore();
+      store.close();
+    }
   });
 });
 

@@ -28,7 +28,8 @@ export class RedisLocks implements LockStore {
   ) {}
 
   async acquire({ key, token, leaseMs, waits, ticket = 0, replaces, spare = 0 }: Bid): Promise<Grant> {
-    const looks = this.replication?.shouldLook(key) ?? false;
+    const lookedMs = this.replication?.beginLook(key);
+    const looks = lookedMs !== undefined;
     const args: Args = [this.owner(token), Math.ceil(leaseMs), this.highestFence];
     if (looks || !waits || ticket || replaces || spare)
       args.push(Number(looks), Number(waits), ticket, replaces ? this.owner(replaces) : '-', spare);
@@ -37,7 +38,7 @@ export class RedisLocks implements LockStore {
     if (fence === 0) return { granted: false, retryMs: second, ticket: third };
 
     this.highestFence = Math.max(this.highestFence, fence + spare);
-    if (looks && third === 0) this.replication?.foundNone(key);
+    if (looks && third === 0) this.replication?.foundNone(key, lookedMs);
     if (this.replication?.isNeeded(third === 1) && !(await this.replicate(key, token, leaseMs, fence))) {
       throw new Error('Redis lost the lock before a replica had it');
     }

@@ -48,13 +48,16 @@ export class Replication {
     this.isAutomatic = replicas === undefined;
   }
 
-  /** Whether a grant of this lock has to find out if its server has a replica. */
-  shouldLook(key: string): boolean {
-    return this.isAutomatic && systemClock.now() >= (this.aloneUntilMs.get(lockGroupOf(key)) ?? 0);
+  /** The time, if a grant of this lock has to find out whether its server has a replica. */
+  beginLook(key: string): number | undefined {
+    if (!this.isAutomatic) return undefined;
+    const nowMs = systemClock.now();
+    return nowMs >= (this.aloneUntilMs.get(lockGroupOf(key)) ?? 0) ? nowMs : undefined;
   }
 
-  foundNone(key: string): void {
-    this.aloneUntilMs.set(lockGroupOf(key), systemClock.now() + ALONE_MS);
+  /** Counts from the question, since the answer may have lain unread through a pause. */
+  foundNone(key: string, lookedMs: number): void {
+    this.aloneUntilMs.set(lockGroupOf(key), lookedMs + ALONE_MS);
   }
 
   isNeeded(hasReplica: boolean): boolean {
