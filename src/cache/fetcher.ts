@@ -85,7 +85,7 @@ export class Fetcher {
         const entry = this.adopt(job, reply.stored, askedMs);
         if (reply.kind === 'won') {
           if (!entry) {
-            l2.hold(storeKey, token, askedMs + patienceMs(read.policy));
+            l2.hold({ key: storeKey, token, stamp }, askedMs + patienceMs(read.policy));
             return await this.rebuild(job, token);
           }
           void this.write(job, undefined, token);

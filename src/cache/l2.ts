@@ -1,7 +1,7 @@
 import DataLoader from 'dataloader';
 import type { Visit } from '../invalidation/visit';
 import { CLAIM_LEASE_MS } from '../store/entryStore';
-import type { Claim, ClaimReply, EntryStore, Stored, Write } from '../store/entryStore';
+import type { Claim, ClaimReply, EntryStore, HeldClaim, Stored, Write } from '../store/entryStore';
 import { every } from '../support/clock';
 import type { Cancel, Clock } from '../support/clock';
 import { ignore } from '../support/promises';
@@ -29,7 +29,8 @@ export class L2 {
   readonly read: (key: string, visit: Visit) => Promise<Stored | undefined>;
   readonly claim: (claim: Claim, visit: Visit) => Promise<ClaimReply | undefined>;
   private readonly send: (write: Write, visit: Visit) => Promise<undefined>;
-  private readonly held = new Map<string, { key: string; token: string; untilMs: number }>();
+  private readonly held = new Map<string, { claim: HeldClaim; untilMs: number }>();
+  private isRenewing = false;
   private readonly stopRenewing: Cancel;
   private closed = false;
 
@@ -48,8 +49,8 @@ export class L2 {
   }
 
   /** Keeps a claim alive until it is written, or until `untilMs` if its load hangs. */
-  hold(key: string, token: string, untilMs: number): void {
-    this.held.set(token, { key, token, untilMs });
+  hold(claim: HeldClaim, untilMs: number): void {
+    this.held.set(claim.token, { claim, untilMs });
   }
 
   write(write: Write, visit: Visit): Promise<undefined> {
@@ -80,6 +81,12 @@ export class L2 {
   private renew(): void {
     const nowMs = this.clock.now();
     for (const [token, { untilMs }] of this.held) if (untilMs <= nowMs) this.held.delete(token);
-    if (this.held.size > 0) this.store.renew([...this.held.values()]).catch(ignore);
+    // One round at a time, or thousands of queued loads would bury a slow Redis in renewals.
+    if (this.held.size === 0 || this.isRenewing) return;
+    this.isRenewing = true;
+    void this.store
+      .renew(Array.from(this.held.values(), ({ claim }) => claim))
+      .catch(ignore)
+      .then(() => (this.isRenewing = false));
   }
 }

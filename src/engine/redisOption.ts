@@ -14,7 +14,13 @@ function isRedisUrl(text: string): boolean {
 }
 
 // The message never repeats the URL, which may hold a password.
-const url = z.string({ error: URL_RULE }).trim().refine(isRedisUrl, { error: URL_RULE });
+const url = z
+  .string({ error: URL_RULE })
+  .trim()
+  .refine(isRedisUrl, { error: URL_RULE })
+  .refine((text) => !URL.parse(text)?.searchParams.has('keyPrefix'), {
+    error: 'must have no keyPrefix, which would not reach the channels: set the option "namespace"',
+  });
 const ADDRESSES_RULE = 'must be a list of one or more { host, port }';
 const addresses = z
   .array(

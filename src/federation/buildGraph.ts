@@ -8,7 +8,12 @@ import type { Graph, GraphOptions, GraphSource, Transport } from './graph';
 import { readSource, refusal } from './sources/readSource';
 
 /** Makes one version of the graph, or throws one `UsageError` with every mistake in its source. */
-export function buildGraph(source: GraphSource, engine: Engine, transport: Transport, options: GraphOptions): Graph {
+export function buildGraph(
+  source: GraphSource,
+  engine: Engine,
+  transport: Transport,
+  options: GraphOptions,
+): Graph {
   const blueprint = readSource(source);
   const subgraphs = subgraphsOf(blueprint, engine, transport, options);
   if ('schema' in blueprint) return new UpstreamGraph(blueprint.schema, subgraphs[0] as Subgraph);

@@ -50,7 +50,14 @@ export async function startApollo(
         return ignore;
       },
       load: async () => ({
-        async executor({ context, source, document, operation, request: { operationName, variables }, metrics }) {
+        async executor({
+          context,
+          source,
+          document,
+          operation,
+          request: { operationName, variables },
+          metrics,
+        }) {
           const passage = context.passage as Passage;
           passage.parsed = { query: source, document, operationName };
           passage.operation = operation;

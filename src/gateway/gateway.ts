@@ -85,7 +85,13 @@ export class Gateway {
         engine.cache.monitor.fieldNames.clear();
         noteFieldNames(engine, graph.schema);
         const subgraphs = endpoints.map(({ name }) => name);
-        return { graph, subgraphs, apollo, operations: new KnownOperations(), responses: engine.createResponses() };
+        return {
+          graph,
+          subgraphs,
+          apollo,
+          operations: new KnownOperations(),
+          responses: engine.createResponses(),
+        };
       },
       config.poll * 1000,
       log,

@@ -16,6 +16,8 @@ export interface Claim {
   readonly awaited: string;
 }
 
+export type HeldClaim = Pick<Claim, 'key' | 'token' | 'stamp'>;
+
 export type ClaimReply = { readonly stored: Stored | undefined } & (
   | { readonly kind: 'won' }
   /** `leftMs`: when the claim ends, unless it is renewed. */
@@ -43,7 +45,8 @@ export interface EntryStore {
   write(writes: readonly Write[]): Promise<void>;
   /** Reads the entry in the same step, so a winner sees what the last holder stored. */
   claim(claims: readonly Claim[]): Promise<ClaimReply[]>;
-  renew(claims: readonly Pick<Claim, 'key' | 'token'>[]): Promise<void>;
+  /** One that has lapsed is taken again, unless somebody else has it by now. */
+  renew(claims: readonly HeldClaim[]): Promise<void>;
 }
 
 /** A silent rebuilder is replaced after this long. One that is cut off may delay others by less than 1 s. */

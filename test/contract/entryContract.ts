@@ -89,12 +89,15 @@ export function entryContract(stores: { a: Store; b: Store }) {
     await claim(a, 'kept', { key: 'kept' });
     await claim(a, 'lapsed', { key: 'lapsed' });
     await pollUntil('the claim to lapse', async () => {
-      await a.entries.renew([
-        { key: 'kept', token: 'kept' },
-        { key: 'lapsed', token: 'not the holder' },
-      ]);
+      await a.entries.renew([{ key: 'kept', token: 'kept', stamp: { epoch: 'e', seq: 1 } }]);
       return (await claim(b, 'next', { key: 'lapsed' })).kind === 'won';
     });
     expect((await claim(b, 'next', { key: 'kept' })).kind).toBe('held');
+
+    await a.entries.renew(
+      ['lapsed', 'free'].map((key) => ({ key, token: 'back', stamp: { epoch: 'e', seq: 1 } })),
+    );
+    expect(await claim(b, 'third', { key: 'lapsed' })).toMatchObject({ holder: 'next' });
+    expect(await claim(b, 'third', { key: 'free' })).toMatchObject({ holder: 'back' });
   });
 }

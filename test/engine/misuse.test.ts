@@ -29,6 +29,7 @@ test.each<[object, RegExp]>([
   [{ logger: {} }, /^logger: must have the methods info and warn/],
   [{ redis: '' }, /^redis: must be a URL such as/],
   [{ redis: 'localhost:6379' }, /^redis: must be a URL such as/],
+  [{ redis: 'redis://a?keyPrefix=app:' }, /^redis: must have no keyPrefix.*"namespace"/],
   [{ redis: { cluster: [] } }, /^redis\.cluster: must be a list of one or more \{ host, port \}/],
   [{ redis: { cluster: [{ host: 'a', port: 70_000 }] } }, /^redis\.cluster\[0\]\.port: .*65535/],
   [{ redis: { sentinels: [{ host: 'a', port: 1 }] } }, /^redis\.name: must be the name/],

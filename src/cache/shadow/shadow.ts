@@ -155,7 +155,9 @@ export class Shadow {
       .execute(() => {
         // A second look comes seconds after its hit, and may have queued since.
         if (!this.mayLoad(read)) return undefined;
-        const compared = monitor.load(read, 'shadow', entry.variant).then((loaded) => this.compare(entry, loaded));
+        const compared = monitor
+          .load(read, 'shadow', entry.variant)
+          .then((loaded) => this.compare(entry, loaded));
         return patiently(clock, compared);
       })
       .catch(ignore)

@@ -69,7 +69,8 @@ export class Lookups {
           if (given[name] !== undefined) representation[name] = canonicalValue(given[name]);
         const text = JSON.stringify(representation);
         const id = `${given[TYPENAME] as string} ${text}`;
-        const index = indexes.get(id) ?? items.push({ part, args: NO_ARGUMENTS, representation, text, path }) - 1;
+        const index =
+          indexes.get(id) ?? items.push({ part, args: NO_ARGUMENTS, representation, text, path }) - 1;
         indexes.set(id, index);
         return index;
       }),

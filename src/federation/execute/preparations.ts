@@ -56,7 +56,11 @@ export class Preparations<Prepared extends { readonly size: number }> {
     return { prepared, variables: coerced };
   }
 
-  private keyOf(document: DocumentNode, operation: OperationDefinitionNode, variables: Values): string | undefined {
+  private keyOf(
+    document: DocumentNode,
+    operation: OperationDefinitionNode,
+    variables: Values,
+  ): string | undefined {
     let known = this.operations.get(operation);
     if (!known) {
       known = { id: String(this.nextId++), shaping: shapingVariables(document, operation) };
@@ -64,7 +68,9 @@ export class Preparations<Prepared extends { readonly size: number }> {
     }
     if (known.shaping.length === 0) return known.id;
     // One that is absent differs from one that is null.
-    const json = JSON.stringify(known.shaping.map((name) => (Object.hasOwn(variables, name) ? [variables[name]] : [])));
+    const json = JSON.stringify(
+      known.shaping.map((name) => (Object.hasOwn(variables, name) ? [variables[name]] : [])),
+    );
     return json.length <= MAX_VARIABLES_LENGTH ? known.id + json : undefined;
   }
 }

@@ -157,7 +157,9 @@ export class SubgraphExecutor {
         );
       const name = nodes[0]?.name.value;
       if (name === TYPENAME) return [];
-      return [[key, name === ENTITIES ? new Lookups(subgraph, nodes, partOf) : rootItem(partOf(nodes), coerced)]];
+      return [
+        [key, name === ENTITIES ? new Lookups(subgraph, nodes, partOf) : rootItem(partOf(nodes), coerced)],
+      ];
     });
   }
 }

@@ -1,4 +1,12 @@
-import { execute, getOperationAST, GraphQLError, isNonNullType, Kind, locatedError, OperationTypeNode } from 'graphql';
+import {
+  execute,
+  getOperationAST,
+  GraphQLError,
+  isNonNullType,
+  Kind,
+  locatedError,
+  OperationTypeNode,
+} from 'graphql';
 import type {
   DocumentNode,
   ExecutionResult,
@@ -130,7 +138,10 @@ export class UpstreamGraph implements Graph {
     try {
       const found = this.preparations.of(document, operation, variables);
       if ('errors' in found) return found;
-      return { prepared: found.prepared, items: found.prepared.parts.map((part) => rootItem(part, found.variables)) };
+      return {
+        prepared: found.prepared,
+        items: found.prepared.parts.map((part) => rootItem(part, found.variables)),
+      };
     } catch (error) {
       return { errors: [locatedError(error, undefined)] };
     }

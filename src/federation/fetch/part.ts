@@ -73,7 +73,9 @@ export class Part {
     this.paths = paths && [...paths.keys()];
     const selection = paths ? [uses, fixedPaths(plan.graph, paths, written)] : this.text;
     // The policy follows from the fingerprint and the text, but for the keys that were added to the text.
-    this.id = rule ? digest(JSON.stringify([fingerprint, rule, this.preface, [...this.literals], selection])) : '';
+    this.id = rule
+      ? digest(JSON.stringify([fingerprint, rule, this.preface, [...this.literals], selection]))
+      : '';
   }
 }
 
@@ -90,7 +92,8 @@ export interface Item {
 
 export function rootItem(part: Part, variables: Values): Item {
   const { field, nodes, key } = part.top;
-  const args = field.args.length > 0 ? getArgumentValues(field, nodes[0] as FieldNode, variables) : NO_ARGUMENTS;
+  const args =
+    field.args.length > 0 ? getArgumentValues(field, nodes[0] as FieldNode, variables) : NO_ARGUMENTS;
   return { part, args, path: [key as string] };
 }
 

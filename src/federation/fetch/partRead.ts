@@ -126,7 +126,12 @@ export class PartRead implements Read {
     const { item, ask } = this;
     if (!item.part.paths) return { item, answer: await ask(item) };
     const demand = this.demand();
-    return loadWide(demand, item, like ? demand.holding(item.part, like.digest) : demand.widen(item.part), ask);
+    return loadWide(
+      demand,
+      item,
+      like ? demand.holding(item.part, like.digest) : demand.widen(item.part),
+      ask,
+    );
   }
 
   /** Counts this read, once. */

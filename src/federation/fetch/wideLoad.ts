@@ -17,7 +17,8 @@ export interface Fetched {
   readonly holds?: string | undefined;
 }
 
-const isClean = ({ errors, restriction }: Answer): boolean => errors.length === 0 && restriction === undefined;
+const isClean = ({ errors, restriction }: Answer): boolean =>
+  errors.length === 0 && restriction === undefined;
 
 /** For each error, the first path on the way to it that was not asked for. */
 function culprits({ errors }: Answer, asked: readonly string[]): string[] {

@@ -40,12 +40,19 @@ export class Ownership {
     if (usesOf(type, 'join__owner').length > 0) return;
     for (const { graph, key, resolvable } of joins) {
       const names = typeof key === 'string' && resolvable !== false ? flatKey(key) : undefined;
-      if (names) this.keys.set(`${name} ${String(graph)}`, [...(this.keys.get(`${name} ${String(graph)}`) ?? []), names]);
+      if (names)
+        this.keys.set(`${name} ${String(graph)}`, [
+          ...(this.keys.get(`${name} ${String(graph)}`) ?? []),
+          names,
+        ]);
     }
     for (const field of type.fields ?? []) {
       const uses = usesOf(field, 'join__field');
-      if (!uses.every((use) => use.graph && Object.keys(use).every((key) => PLAIN_ARGUMENTS.includes(key)))) continue;
-      const graphs = (uses.length > 0 ? uses : joins).filter((use) => !use.external).map((use) => String(use.graph));
+      if (!uses.every((use) => use.graph && Object.keys(use).every((key) => PLAIN_ARGUMENTS.includes(key))))
+        continue;
+      const graphs = (uses.length > 0 ? uses : joins)
+        .filter((use) => !use.external)
+        .map((use) => String(use.graph));
       this.owners.set(`${name}.${field.name.value}`, [...new Set(graphs)]);
     }
   }

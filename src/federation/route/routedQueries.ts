@@ -1,7 +1,13 @@
 import { normalizedExecutor } from '@graphql-tools/executor';
 import { MapperKind, mapSchema } from '@graphql-tools/utils';
 import { GraphQLList, GraphQLNonNull } from 'graphql';
-import type { ExecutionResult, GraphQLLeafType, GraphQLOutputType, GraphQLSchema, OperationDefinitionNode } from 'graphql';
+import type {
+  ExecutionResult,
+  GraphQLLeafType,
+  GraphQLOutputType,
+  GraphQLSchema,
+  OperationDefinitionNode,
+} from 'graphql';
 import { chain, gather } from '../../support/promises';
 import type { MaybePromise } from '../../support/promises';
 import { PlantedErrors } from '../execute/plantedErrors';
@@ -19,7 +25,8 @@ import { Travel } from './travel';
 
 function completeObject(outputs: readonly Output[], value: Values): Values {
   const object = blank();
-  for (const { key, type, constant, below } of outputs) object[key] = constant ?? complete(type, below, value[key]);
+  for (const { key, type, constant, below } of outputs)
+    object[key] = constant ?? complete(type, below, value[key]);
   return object;
 }
 
@@ -32,7 +39,9 @@ function complete(type: GraphQLOutputType, below: Output['below'], value: unknow
   }
   const inner = isRequired ? (type as GraphQLNonNull<GraphQLOutputType>).ofType : type;
   if (inner.constructor === GraphQLList)
-    return (value as unknown[]).map((item) => complete((inner as GraphQLList<GraphQLOutputType>).ofType, below, item));
+    return (value as unknown[]).map((item) =>
+      complete((inner as GraphQLList<GraphQLOutputType>).ofType, below, item),
+    );
   return below ? completeObject(below, value as Values) : (inner as GraphQLLeafType).serialize(value);
 }
 
@@ -81,7 +90,13 @@ export class RoutedQueries {
       }
       execution.spoil();
       const { document, operationName, variables: variableValues } = request;
-      const result = normalizedExecutor({ schema: this.reader, document, operationName, variableValues, rootValue: data });
+      const result = normalizedExecutor({
+        schema: this.reader,
+        document,
+        operationName,
+        variableValues,
+        rootValue: data,
+      });
       return chain(result as MaybePromise<ExecutionResult>, (found) => errors.restore(found));
     });
   }
@@ -94,7 +109,10 @@ export class RoutedQueries {
       const found = this.preparations.of(document, operation, variables);
       if ('errors' in found || !found.prepared.route) return undefined;
       const { route } = found.prepared;
-      return { route, items: route.starts.map(({ parts }) => parts.map((part) => rootItem(part, found.variables))) };
+      return {
+        route,
+        items: route.starts.map(({ parts }) => parts.map((part) => rootItem(part, found.variables))),
+      };
     } catch {
       return undefined;
     }

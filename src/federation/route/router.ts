@@ -1,4 +1,13 @@
-import { getNamedType, isEnumType, isLeafType, isNonNullType, isObjectType, Kind, OperationTypeNode, TypeNameMetaFieldDef } from 'graphql';
+import {
+  getNamedType,
+  isEnumType,
+  isLeafType,
+  isNonNullType,
+  isObjectType,
+  Kind,
+  OperationTypeNode,
+  TypeNameMetaFieldDef,
+} from 'graphql';
 import type {
   DocumentNode,
   FieldNode,
@@ -64,7 +73,9 @@ export class Router {
     const { outputs, legs } = this.split(root, fields, undefined, []);
     const starts = Array.from(legs, ([subgraph, { nodes, jumps }]) => {
       const own = subgraph.plan.graph.schema.getQueryType() as GraphQLObjectType;
-      const parts = nodes.map((node) => this.partOf(subgraph, (collector) => collector.top(own, node.alias?.value ?? '', [node])));
+      const parts = nodes.map((node) =>
+        this.partOf(subgraph, (collector) => collector.top(own, node.alias?.value ?? '', [node])),
+      );
       return { subgraph, parts, jumps };
     });
     return { starts, outputs };
@@ -112,7 +123,12 @@ export class Router {
   ): { below: Output[]; own: Leg } {
     const { schema } = this.layout;
     if (at.plan.graph.isRoot(at.plan.graph.schema.getType(type.name) ?? type)) throw new NoRoute();
-    const { outputs, legs } = this.split(type, collectSubfields(schema, this.fragments, this.variables, type, nodes), at, path);
+    const { outputs, legs } = this.split(
+      type,
+      collectSubfields(schema, this.fragments, this.variables, type, nodes),
+      at,
+      path,
+    );
     const own = legs.get(at) ?? { nodes: [], jumps: [] };
     legs.delete(at);
     for (const [subgraph, leg] of legs) {
@@ -132,7 +148,8 @@ export class Router {
   private ownerOf(type: GraphQLObjectType, field: string, at: Subgraph | undefined): Subgraph {
     const { ownership, subgraphs } = this.layout;
     const owners = ownership.ownersOf(type.name, field);
-    const owner = at && owners.includes(at.id) ? at : owners.length === 1 && subgraphs.get(owners[0] as string);
+    const owner =
+      at && owners.includes(at.id) ? at : owners.length === 1 && subgraphs.get(owners[0] as string);
     if (!owner) throw new NoRoute();
     return owner;
   }
@@ -156,7 +173,10 @@ export class Router {
     return own.getValues().some(({ name }) => !type.getValue(name));
   }
 
-  private partOf(subgraph: Subgraph, pick: (collector: Collector, root: GraphQLObjectType) => Picked | undefined): Part {
+  private partOf(
+    subgraph: Subgraph,
+    pick: (collector: Collector, root: GraphQLObjectType) => Picked | undefined,
+  ): Part {
     const { schema } = subgraph.plan.graph;
     const collector = new Collector(subgraph.plan, this.document, this.variables);
     const top = pick(collector, schema.getQueryType() as GraphQLObjectType);

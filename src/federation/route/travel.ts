@@ -27,7 +27,9 @@ export class Travel {
 
   start({ subgraph, jumps }: Start, items: readonly Item[], data: Holder): MaybePromise<void> {
     return chain(fetchItems(subgraph, this.execution, items), (answers) => {
-      items.forEach(({ part: { top } }, i) => (data[top.key as string] = this.errors.root(top, answers[i] as Answer)));
+      items.forEach(
+        ({ part: { top } }, i) => (data[top.key as string] = this.errors.root(top, answers[i] as Answer)),
+      );
       return this.onFrom(data, jumps);
     });
   }
@@ -36,9 +38,15 @@ export class Travel {
     return chain(gather(jumps.map((jump) => this.jump(jump, collect(holders, jump.steps, 0, [])))), ignore);
   }
 
-  private jump({ subgraph, typeName, key, lookups, path, jumps }: Jump, entities: Holder[]): MaybePromise<void> {
+  private jump(
+    { subgraph, typeName, key, lookups, path, jumps }: Jump,
+    entities: Holder[],
+  ): MaybePromise<void> {
     const known = entities.filter((entity) =>
-      key.every(([, alias]) => entity[alias] !== null && entity[alias] !== undefined && !(entity[alias] instanceof Error)),
+      key.every(
+        ([, alias]) =>
+          entity[alias] !== null && entity[alias] !== undefined && !(entity[alias] instanceof Error),
+      ),
     );
     if (known.length === 0) return undefined;
     const representations = known.map((entity) => {

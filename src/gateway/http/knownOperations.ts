@@ -17,7 +17,8 @@ export interface Known {
 const MAX_LENGTH = 1_000_000;
 const MAX_EXTENSIONS_DEPTH = 8;
 
-const isText = (value: unknown): boolean => value === undefined || value === null || typeof value === 'string';
+const isText = (value: unknown): boolean =>
+  value === undefined || value === null || typeof value === 'string';
 
 /** The operations that Apollo Server has run without a fault. They need not be checked, parsed or validated again. */
 export class KnownOperations {

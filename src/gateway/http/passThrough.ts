@@ -46,12 +46,21 @@ async function askApollo(
 ): Promise<Outcome> {
   // It gets no other header, so nothing outside a stored response's key can shape that response.
   const given = new HeaderMap(accept === undefined ? [] : [['accept', accept]]);
-  const { status = 200, headers, body } = await apollo.executeHTTPGraphQLRequest({
+  const {
+    status = 200,
+    headers,
+    body,
+  } = await apollo.executeHTTPGraphQLRequest({
     httpGraphQLRequest: { ...request, headers: given },
     context: async () => ({ passage }),
   });
   if (body.kind !== 'complete') throw new Error('Apollo Server streamed a response that came in one piece.');
-  return { status, type: headers.get('content-type') ?? JSON_TYPE, allow: headers.get('allow'), body: body.string };
+  return {
+    status,
+    type: headers.get('content-type') ?? JSON_TYPE,
+    allow: headers.get('allow'),
+    body: body.string,
+  };
 }
 
 /**
@@ -76,11 +85,19 @@ export async function passThrough(
     const { caller, explanation } = passage;
     const variables = ((params as Params).variables ?? undefined) as Params | undefined;
     passage.operation = operation;
-    const result = await runOperation(version.graph, { document, operationName, variables, caller }, explanation);
+    const result = await runOperation(
+      version.graph,
+      { document, operationName, variables, caller },
+      explanation,
+    );
     passage.result = result;
     if (!result.errors) return { status: 200, type, allow: undefined, body: JSON.stringify(result) };
     // By its text. Were its hash unknown by now, the client would send a mutation again that has run.
-    return askApollo(version, passage, accept, { method: 'POST', search: '', body: { query, operationName } });
+    return askApollo(version, passage, accept, {
+      method: 'POST',
+      search: '',
+      body: { query, operationName: operationName ?? null },
+    });
   }
 
   const request = isGet ? { method, search: text, body: undefined } : { method, search: '', body: params };

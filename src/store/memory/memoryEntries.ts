@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../support/clock';
 import { CLAIM_LEASE_MS, HANDOVER_MS, MAX_DISPLACEMENTS } from '../entryStore';
-import type { Claim, ClaimReply, EntryStore, Stored, Write } from '../entryStore';
+import type { Claim, ClaimReply, EntryStore, HeldClaim, Stored, Write } from '../entryStore';
 import type { Position } from '../logStore';
 
 interface Slot {
@@ -66,10 +66,12 @@ export class MemoryEntries implements EntryStore {
     return Promise.resolve(claims.map((claim) => this.claimOne(claim)));
   }
 
-  renew(claims: readonly Pick<Claim, 'key' | 'token'>[]): Promise<void> {
-    for (const { key, token } of claims) {
+  renew(claims: readonly HeldClaim[]): Promise<void> {
+    const untilMs = this.clock.now() + CLAIM_LEASE_MS;
+    for (const { key, token, stamp } of claims) {
       const holder = this.holderOf(key);
-      if (holder?.token === token) holder.untilMs = this.clock.now() + CLAIM_LEASE_MS;
+      if (!holder) this.holders.set(key, { token, stamp, displacements: 0, awaited: true, untilMs });
+      else if (holder.token === token) holder.untilMs = untilMs;
     }
     return Promise.resolve();
   }

@@ -1,5 +1,5 @@
 import { messageOf } from '../../support/errors';
-import type { Claim, ClaimReply, EntryStore, Stored, Write } from '../entryStore';
+import type { Claim, ClaimReply, EntryStore, HeldClaim, Stored, Write } from '../entryStore';
 import type { Connection } from './connection';
 import type { Keys } from './keys';
 import type { Script } from './script';
@@ -69,8 +69,11 @@ export class RedisEntries implements EntryStore {
     });
   }
 
-  async renew(claims: readonly Pick<Claim, 'key' | 'token'>[]): Promise<void> {
-    const items = claims.map(({ key, token }) => ({ keys: [this.keys.claim(key)], args: [token] }));
+  async renew(claims: readonly HeldClaim[]): Promise<void> {
+    const items = claims.map(({ key, token, stamp }) => ({
+      keys: [this.keys.claim(key)],
+      args: [token, stamp.epoch, stamp.seq],
+    }));
     await this.runEach(renewClaimsScript, items);
   }
 
