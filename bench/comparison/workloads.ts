@@ -39,7 +39,8 @@ const cachingGateway = apolloGateway('memory');
 const hives = [hive('memory'), hive('memory', { tuned: true }), hive('Redis', { tuned: true })];
 
 const HOT = { instances: 1, warmUpSeconds: 2, turnSeconds: 1, loadOf: hotLoad };
-const MIX = { instances: 2, warmUpSeconds: 5, turnSeconds: 1, loadOf: mixLoad, inChart: true };
+// Servers go on getting faster for some 15 s, as V8 compiles them.
+const MIX = { instances: 2, warmUpSeconds: 20, turnSeconds: 2, loadOf: mixLoad, inChart: true };
 
 export const WORKLOADS: Record<string, Workload> = {
   hot: {
