@@ -1,3 +1,4 @@
+import { createSlot } from '../directives/resolvers/slot';
 import type { ApolloRequest } from './apolloTypes';
 
 interface Watched {
@@ -13,7 +14,7 @@ export type WatchBody = (request: ApolloRequest, callback: () => void) => boolea
 
 /** All responses share one pair of accessors. A pair for each would give each response a slow shape of its own. */
 export function bodyWatcher(): WatchBody {
-  const responses = new WeakMap<object, Watched>();
+  const responses = createSlot<Watched>();
   const accessors = {
     configurable: true,
     enumerable: true,
@@ -30,7 +31,7 @@ export function bodyWatcher(): WatchBody {
   };
   return ({ response }, callback) => {
     if ('body' in response) return false;
-    responses.set(response, { body: undefined, callback });
+    responses.fill(response, { body: undefined, callback });
     return Reflect.defineProperty(response, 'body', accessors);
   };
 }

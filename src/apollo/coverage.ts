@@ -6,6 +6,7 @@ import type {
   GraphQLObjectType,
   GraphQLResolveInfo,
   GraphQLSchema,
+  OperationDefinitionNode,
 } from 'graphql';
 import type { SelectionSetNode } from 'graphql';
 import type { CachedRule } from '../directives/policy/cachedRule';
@@ -14,6 +15,8 @@ import { digest } from '../support/digest';
 
 /** What running a selection involves, beside the cache. */
 export interface Cover {
+  /** Tells its root field from those of all queries. */
+  readonly name: string;
   /** Code that no directive covers, such as a resolver or an auth wrapper. */
   uncached: boolean;
   perViewer: boolean;
@@ -21,8 +24,9 @@ export interface Cover {
   readonly properties: Set<string>;
 }
 
-/** What is known of a document. Apollo's hash of the query will not do, since a plugin may rewrite the document. */
+/** What is known of an operation. Apollo's hash of the query will not do, since a plugin may rewrite the document. */
 export interface Query {
+  readonly document: DocumentNode;
   readonly name: string;
   readonly covers: Map<FieldNode, Cover>;
 }
@@ -39,7 +43,7 @@ export class Coverage {
   readonly hasCachedRoot: boolean;
   /** By `Type.field`: its rule if it is cached, null if it has no resolver, and absent if it runs other code. */
   private readonly fields = new Map<string, CachedRule | null>();
-  private readonly queries = new WeakMap<DocumentNode, Query>();
+  private readonly queries = new WeakMap<OperationDefinitionNode, Query>();
 
   /** Make it before Apollo's first execution, which puts a wrapper of its own on every field. */
   constructor(
@@ -58,17 +62,24 @@ export class Coverage {
     this.hasCachedRoot = [...this.fields.keys()].some((coordinate) => coordinate.startsWith(rootPrefix));
   }
 
-  queryOf(document: DocumentNode): Query {
-    let query = this.queries.get(document);
-    if (!query) this.queries.set(document, (query = { name: digest(print(document)), covers: new Map() }));
+  queryOf(document: DocumentNode, operation: OperationDefinitionNode): Query {
+    let query = this.queries.get(operation);
+    if (query?.document !== document) {
+      const name = `${digest(print(document))} ${operation.name?.value ?? ''}`;
+      this.queries.set(operation, (query = { document, name, covers: new Map() }));
+    }
     return query;
   }
 
   /** Counts selections that `@skip` or a type condition leaves out too, so that one answer serves all requests. */
-  ofRoot({ covers }: Query, node: FieldNode, { parentType, fragments }: GraphQLResolveInfo): Cover {
+  ofRoot(
+    { name, covers }: Query,
+    node: FieldNode,
+    { parentType, fragments, path }: GraphQLResolveInfo,
+  ): Cover {
     let cover = covers.get(node);
     if (!cover) {
-      cover = { uncached: false, perViewer: false, properties: new Set() };
+      cover = { name: `${name} ${path.key}`, uncached: false, perViewer: false, properties: new Set() };
       this.field(node, parentType, { cover, fragments, seen: new Map() });
       covers.set(node, cover);
     }

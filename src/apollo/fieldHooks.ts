@@ -64,10 +64,11 @@ export class FieldHooks {
     }
     if (this.found) return true;
     const dispatch = (context as Record<symbol, Dispatch | undefined>)[this.dispatcherKey as symbol];
+    if (!dispatch) return false;
     const { parentType, fieldName, returnType, path } = info;
     const probe = new Probe('cacheControl' in info ? { parentType, fieldName, returnType, path } : undefined);
     try {
-      dispatch?.(probe);
+      dispatch(probe);
       this.found = probe.looked;
     } catch {
       this.found = true;

@@ -46,7 +46,11 @@ export function createApolloPlugin(runtime: Runtime, explainer?: Explainer): Bre
       const served = servedOf(request.schema);
       if (request.operation?.operation !== OperationTypeNode.QUERY) return pendingNotice(served, request);
       if (!served.coverage.hasCachedRoot || !request.document) return undefined;
-      const replay = new Replay(served, request, served.coverage.queryOf(request.document));
+      const replay = new Replay(
+        served,
+        request,
+        served.coverage.queryOf(request.document, request.operation),
+      );
       requests.setShortcut(request.contextValue, replay);
       return replay;
     },

@@ -3,15 +3,14 @@ import type { FieldNode, GraphQLResolveInfo } from 'graphql';
 import type { Frozen } from '../cache/frozen';
 import type { Responses } from '../cache/responses';
 import { Trail } from '../cache/trail';
-import { FieldCall } from '../directives/resolvers/fieldCall';
 import type { Shortcut } from '../directives/resolvers/requests';
 import type { Runtime } from '../directives/resolvers/runtime';
-import { boundedKey } from '../support/digest';
 import { resultOf } from './apolloTypes';
 import type { ApolloRequest, CacheHint, ExecutionListener } from './apolloTypes';
 import type { WatchBody } from './bodyWatcher';
 import type { Cover, Coverage, Query } from './coverage';
 import type { FieldHooks } from './fieldHooks';
+import { resultKey } from './resultKey';
 
 /** The finished result of one root field. */
 export interface Part {
@@ -135,19 +134,8 @@ export class Replay implements Shortcut, ExecutionListener {
   }
 
   private keyOf(info: GraphQLResolveInfo, covers: readonly Cover[]): string | undefined {
-    const { runtime } = this.served;
-    const context = this.request.contextValue;
+    const { name } = covers[0] as Cover;
     const perViewer = covers.some((cover) => cover.perViewer);
-    try {
-      const viewer = perViewer
-        ? new FieldCall(runtime, info.schema, undefined, undefined, context, info).viewer()
-        : null;
-      const varies = [viewer, runtime.vary?.(context), info.rootValue, info.variableValues];
-      const text = runtime.engine.freezer.describe(varies);
-      const name = `${this.query.name} ${info.operation.name?.value ?? ''} ${info.path.key}`;
-      return `${name} ${boundedKey(text)}`;
-    } catch {
-      return undefined;
-    }
+    return resultKey(this.served.runtime, name, perViewer, this.request.contextValue, info);
   }
 }

@@ -4,6 +4,19 @@ import type { Call } from '../policy/template';
 import { Inspector } from '../schema/inspector';
 import type { Runtime } from './runtime';
 
+/** Null for an anonymous caller, and undefined if the option did not say. */
+export function viewerOf(runtime: Runtime, context: unknown): string | null | undefined {
+  const viewer = runtime.viewer(context);
+  if (viewer === undefined || viewer === null) return viewer;
+  if (typeof viewer === 'string') return viewer === '' ? null : viewer;
+  if (typeof viewer === 'bigint' || (typeof viewer === 'number' && !Number.isNaN(viewer)))
+    return String(viewer);
+  // As text, every object is the same viewer.
+  throw new UsageError(
+    `The option "viewer" must return a string, a number or null, but gave ${kindOf(viewer)}.`,
+  );
+}
+
 /** One call of a wrapped field. */
 export class FieldCall implements Call {
   constructor(
@@ -19,16 +32,7 @@ export class FieldCall implements Call {
     return new Inspector(this.schema, this.context, this.info);
   }
 
-  /** Null for an anonymous caller, and undefined if the option did not say. */
   viewer(): string | null | undefined {
-    const viewer = this.runtime.viewer(this.context);
-    if (viewer === undefined || viewer === null) return viewer;
-    if (typeof viewer === 'string') return viewer === '' ? null : viewer;
-    if (typeof viewer === 'bigint' || (typeof viewer === 'number' && !Number.isNaN(viewer)))
-      return String(viewer);
-    // As text, every object is the same viewer.
-    throw new UsageError(
-      `The option "viewer" must return a string, a number or null, but gave ${kindOf(viewer)}.`,
-    );
+    return viewerOf(this.runtime, this.context);
   }
 }

@@ -2,6 +2,7 @@ import type { GraphQLResolveInfo } from 'graphql';
 import type { Trail } from '../../cache/trail';
 import type { InvalidationLog } from '../../invalidation/log';
 import type { Stamp, Visit } from '../../invalidation/visit';
+import { createSlot } from './slot';
 
 /** A server's way to answer a root field of one operation without executing its selection. */
 export interface Shortcut {
@@ -20,12 +21,22 @@ function isObject(value: unknown): value is object {
   return typeof value === 'object' && value !== null;
 }
 
+/** Like `Reflect.set`, which is several times slower at adding a property. */
+function trySet(target: object, key: symbol, value: unknown): boolean {
+  try {
+    (target as Record<symbol, unknown>)[key] = value;
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** Ties resolver calls to the request that they belong to. */
 export class Requests {
   /** A property, not a WeakMap entry: servers copy the context. */
   private readonly stampKey = Symbol('breakwater.stamp');
   /** By `info.variableValues`, which is new for each execution. A context may serve many. */
-  private readonly visits = new WeakMap<object, Visit>();
+  private readonly visits = createSlot<Visit>();
   private readonly shortcutKey = Symbol('breakwater.shortcut');
   private readonly onVisitKey = Symbol('breakwater.onVisit');
   private readonly pending = new WeakSet<object>();
@@ -43,14 +54,14 @@ export class Requests {
     if (!earlier && info.path.prev) return undefined;
     this.shortcutOf(context, info);
     const visit = this.log.visit(earlier);
-    this.visits.set(info.variableValues, visit);
+    this.visits.fill(info.variableValues, visit);
     (context as Record<symbol, OnVisit | undefined> | null | undefined)?.[this.onVisitKey]?.(visit);
     return visit;
   }
 
   /** Calls `listener` as each execution with this context begins its visit. */
   onVisit(context: object, listener: OnVisit): void {
-    Reflect.set(context, this.onVisitKey, listener);
+    trySet(context, this.onVisitKey, listener);
   }
 
   stampOf(context: unknown): Stamp | undefined {
@@ -59,7 +70,7 @@ export class Requests {
 
   /** Says that the context holds nothing read before `stamp`. */
   stamped<Context>(context: Context, stamp = this.log.stamp()): Context {
-    if (!isObject(context) || Reflect.set(context, this.stampKey, stamp)) return context;
+    if (!isObject(context) || trySet(context, this.stampKey, stamp)) return context;
     const copy = Object.create(Object.getPrototypeOf(context) as object | null) as Context & object;
     return Object.assign(copy, context, { [this.stampKey]: stamp });
   }
@@ -70,7 +81,7 @@ export class Requests {
   }
 
   setShortcut(context: object, shortcut: Shortcut | undefined): void {
-    Reflect.set(context, this.shortcutKey, shortcut);
+    trySet(context, this.shortcutKey, shortcut);
   }
 
   /** An execution that a resolver starts may have the same context, and even the same operation. */
