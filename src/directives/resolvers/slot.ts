@@ -1,5 +1,4 @@
 /** Its subclasses put their private fields on the object that it is given. */
-// eslint-disable-next-line @typescript-eslint/no-extraneous-class
 class Lent {
   constructor(owner: object) {
     return owner;
