@@ -20,7 +20,10 @@ export interface ApolloRequest {
   readonly document?: DocumentNode;
   readonly operation?: OperationDefinitionNode;
   readonly overallCachePolicy: CacheHint & { restrict(hint: CacheHint): void };
-  readonly request: { readonly http?: { readonly headers: ReadonlyMap<string, string> } | undefined };
+  readonly request: {
+    readonly variables?: Readonly<Record<string, unknown>> | undefined;
+    readonly http?: { readonly headers: ReadonlyMap<string, string> } | undefined;
+  };
   readonly response: {
     readonly http: { readonly headers: Map<string, string> };
     body?: { kind: 'single'; singleResult: Result } | { kind: 'incremental'; initialResult: Result };
@@ -32,11 +35,28 @@ export interface ExecutionListener {
   executionDidEnd(): Promise<void>;
 }
 
-export interface BreakwaterApolloPlugin {
+export interface PluginResponse {
+  http: { readonly headers: Map<string, string> };
+  body: { kind: 'single'; singleResult: Result };
+}
+
+export interface ApolloServerLike {
+  addPlugin(plugin: object): void;
+}
+
+export interface ApolloPlugin {
   requestDidStart(request: ApolloRequest): Promise<{
     executionDidStart(request: ApolloRequest): Promise<ExecutionListener | undefined>;
     willSendResponse?(request: ApolloRequest): Promise<void>;
   }>;
+}
+
+export interface BreakwaterApolloPlugin extends ApolloPlugin {
+  /**
+   * Use it in place of the server's `plugins` option, before the server starts. The plugin then knows the server's
+   * settings, and where no other plugin takes part in requests, it answers hot queries with no execution.
+   */
+  addTo(server: ApolloServerLike): void;
 }
 
 export function resultOf({ response: { body } }: ApolloRequest): Result | undefined {

@@ -27,6 +27,8 @@ export interface Cover {
 /** What is known of an operation. Apollo's hash of the query will not do, since a plugin may rewrite the document. */
 export interface Query {
   readonly document: DocumentNode;
+  readonly operation: OperationDefinitionNode;
+  readonly fragments: Fragments;
   readonly name: string;
   readonly covers: Map<FieldNode, Cover>;
 }
@@ -66,7 +68,11 @@ export class Coverage {
     let query = this.queries.get(operation);
     if (query?.document !== document) {
       const name = `${digest(print(document))} ${operation.name?.value ?? ''}`;
-      this.queries.set(operation, (query = { document, name, covers: new Map() }));
+      const fragments = Object.create(null) as Fragments;
+      for (const node of document.definitions)
+        if (node.kind === Kind.FRAGMENT_DEFINITION) fragments[node.name.value] = node;
+      query = { document, operation, fragments, name, covers: new Map() };
+      this.queries.set(operation, query);
     }
     return query;
   }

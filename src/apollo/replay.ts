@@ -5,6 +5,7 @@ import type { Responses } from '../cache/responses';
 import { Trail } from '../cache/trail';
 import type { Shortcut } from '../directives/resolvers/requests';
 import type { Runtime } from '../directives/resolvers/runtime';
+import type { Visit } from '../invalidation/visit';
 import { resultOf } from './apolloTypes';
 import type { ApolloRequest, CacheHint, ExecutionListener } from './apolloTypes';
 import type { WatchBody } from './bodyWatcher';
@@ -17,6 +18,8 @@ export interface Part {
   readonly data: Frozen;
   /** What `@cacheControl` made of the fields that are skipped. */
   readonly hint: CacheHint;
+  /** The field with its name, once it has been sent in a whole response. */
+  json?: string;
 }
 
 /** What the plugin keeps for one served schema. */
@@ -26,6 +29,8 @@ export interface Served {
   readonly coverage: Coverage;
   readonly hooks: FieldHooks;
   readonly watchBody: WatchBody;
+  /** Whether its parts may come to hold their JSON. */
+  readonly keepsJson: boolean;
 }
 
 interface Recording {
@@ -36,11 +41,12 @@ interface Recording {
 }
 
 const HEAP_PER_BYTE = 3;
+const HEAP_PER_BYTE_WITH_JSON = 5;
 
 /**
  * One query's use of finished results. A root field that ran nothing but the cache is recorded. The next time
- * it resolves to a stub, and its result is put in when the execution ends. `responseForOperation` would be a
- * little faster, but skips other plugins' hooks, and serves only queries that are cached whole.
+ * it resolves to a stub, and its result is put in when the execution ends. So every hook of other
+ * plugins runs, and so do the query's other root fields.
  */
 export class Replay implements Shortcut, ExecutionListener {
   readonly operation: unknown;
@@ -53,6 +59,7 @@ export class Replay implements Shortcut, ExecutionListener {
     private readonly served: Served,
     private readonly request: ApolloRequest,
     private readonly query: Query,
+    readonly visit: Visit | undefined,
   ) {
     this.operation = request.operation;
     this.willResolveField = served.hooks.listener;
@@ -125,7 +132,8 @@ export class Replay implements Shortcut, ExecutionListener {
         const data = freezer.freeze(result);
         return {
           payload: { data, hint: { maxAge, scope } },
-          bytes: JSON.stringify(data).length * HEAP_PER_BYTE,
+          bytes:
+            JSON.stringify(data).length * (this.served.keepsJson ? HEAP_PER_BYTE_WITH_JSON : HEAP_PER_BYTE),
         };
       });
     } catch {
@@ -134,8 +142,6 @@ export class Replay implements Shortcut, ExecutionListener {
   }
 
   private keyOf(info: GraphQLResolveInfo, covers: readonly Cover[]): string | undefined {
-    const { name } = covers[0] as Cover;
-    const perViewer = covers.some((cover) => cover.perViewer);
-    return resultKey(this.served.runtime, name, perViewer, this.request.contextValue, info);
+    return resultKey(this.served.runtime, covers, this.request.contextValue, info);
   }
 }

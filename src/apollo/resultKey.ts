@@ -1,25 +1,25 @@
 import { viewerOf } from '../directives/resolvers/fieldCall';
 import type { Runtime } from '../directives/resolvers/runtime';
 import { boundedKey } from '../support/digest';
+import type { Cover } from './coverage';
 
 export interface Inputs {
   readonly rootValue: unknown;
-  readonly variableValues: Readonly<Record<string, unknown>> | undefined;
+  readonly variableValues: Readonly<Record<string, unknown>>;
 }
 
 /** The key of a finished result, or undefined if it has none. Each part is a line of JSON, so none passes for another. */
 export function resultKey(
   runtime: Runtime,
-  name: string,
-  perViewer: boolean,
+  covers: readonly Cover[],
   context: object,
   { rootValue, variableValues }: Inputs,
 ): string | undefined {
   const { freezer } = runtime.engine;
   try {
-    const viewer = perViewer ? viewerOf(runtime, context) : null;
+    const viewer = covers.some((cover) => cover.perViewer) ? viewerOf(runtime, context) : null;
     const vary = runtime.vary?.(context);
-    let key = name;
+    let key = (covers[0] as Cover).name;
     if (viewer !== null) key += `\nviewer ${freezer.describe(viewer)}`;
     if (vary !== undefined) key += `\nvary ${freezer.describe(vary)}`;
     if (rootValue !== undefined) key += `\nroot ${freezer.describe(rootValue)}`;

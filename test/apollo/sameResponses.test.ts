@@ -1,4 +1,5 @@
 import { ApolloServer } from '@apollo/server';
+import { WholeResponses } from '../../src/apollo/wholeResponses';
 import { Responses } from '../../src/cache/responses';
 import { startInstance } from '../support/instance';
 import { compareWithNoCache } from '../support/model/compare';
@@ -8,9 +9,16 @@ import { startRedis } from '../support/redis';
 
 jest.setTimeout(90_000);
 
-test('two Apollo servers that replay results answer as the schema does with no cache', async () => {
+afterEach(() => jest.restoreAllMocks());
+
+test.each([
+  ['replay results', false],
+  ['send whole responses', true],
+])('two Apollo servers that %s answer as the schema does with no cache', async (_, addsTo) => {
   const redis = await startRedis();
-  const lookUps = jest.spyOn(Responses.prototype, 'get');
+  const lookUps = addsTo
+    ? jest.spyOn(WholeResponses.prototype, 'answer')
+    : jest.spyOn(Responses.prototype, 'get');
   const origin = createOrigin();
   const start = () => startInstance(modelSdl, origin.resolvers, { redis: redis.url, delay: 0 });
   const instances = [await start(), await start()];
@@ -18,7 +26,7 @@ test('two Apollo servers that replay results answer as the schema does with no c
     ({ schema, breakwater }) =>
       new ApolloServer<any>({
         schema,
-        plugins: [breakwater.apolloPlugin()],
+        plugins: addsTo ? [] : [breakwater.apolloPlugin()],
         formatError: (_, error: any) => ({
           message: error.message,
           locations: error.locations,
@@ -27,6 +35,7 @@ test('two Apollo servers that replay results answer as the schema does with no c
         }),
       }),
   );
+  if (addsTo) instances.forEach(({ breakwater }, i) => breakwater.apolloPlugin().addTo(servers[i]!));
   const fronts = servers.map((server) => async ({ source, viewer, variables }: ModelRequest) => {
     const { body }: any = await server.executeOperation(
       { query: source, variables },

@@ -9,6 +9,8 @@ export interface Shortcut {
   readonly operation: unknown;
   /** The `variableValues` of the first execution to reach a root field, which is the server's own. */
   execution?: object;
+  /** Set if the server began the request's visit before the execution. */
+  readonly visit: Visit | undefined;
   resolveRoot(info: GraphQLResolveInfo, resolve: () => unknown): unknown;
   /** Where a field's reads are noted, while its root field's result is being recorded. */
   trailOf(info: GraphQLResolveInfo): Trail | undefined;
@@ -52,8 +54,7 @@ export class Requests {
     if (known) return known;
     const earlier = this.stampOf(context);
     if (!earlier && info.path.prev) return undefined;
-    this.shortcutOf(context, info);
-    const visit = this.log.visit(earlier);
+    const visit = this.shortcutOf(context, info)?.visit ?? this.log.visit(earlier);
     this.visits.fill(info.variableValues, visit);
     (context as Record<symbol, OnVisit | undefined> | null | undefined)?.[this.onVisitKey]?.(visit);
     return visit;
