@@ -1,6 +1,7 @@
 import { getNamedType, isInputObjectType, isLeafType } from 'graphql';
 import type { GraphQLInputType, GraphQLObjectType } from 'graphql';
 import { ANY_TYPE, entityTag } from '../../invalidation/tags';
+import { joined } from '../schema/joined';
 import { textOf } from '../schema/inspector';
 import type { Texts } from '../schema/inspector';
 import type { Field, TypeGraph } from '../schema/typeGraph';
@@ -86,9 +87,10 @@ export class ArgumentTags {
       for (const item of value) this.collect(level, item, tags);
     } else if (typeof value === 'object' && value !== null) {
       for (const { type, parts } of level.rules) {
-        const texts = parts.flatMap(({ leafType, path }) => inputTextsAt(leafType, value, path));
+        const texts = joined(parts.map(({ leafType, path }) => inputTextsAt(leafType, value, path)));
         const found = texts.filter((text) => typeof text === 'string');
-        if (parts.length === 1) for (const id of found.flatMap(spellingsOf)) tags.push(entityTag(type, id));
+        if (parts.length === 1)
+          for (const id of joined(found.map(spellingsOf))) tags.push(entityTag(type, id));
         else if (found.length === texts.length) tags.push(entityTag(type, found.join(':')));
       }
       for (const { name, level: inner } of level.nested)

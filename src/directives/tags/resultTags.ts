@@ -5,6 +5,7 @@ import { entityTag } from '../../invalidation/tags';
 import { chain, gather, isThenable } from '../../support/promises';
 import type { MaybePromise } from '../../support/promises';
 import type { Inspector } from '../schema/inspector';
+import { joined } from '../schema/joined';
 import type { TypeGraph } from '../schema/typeGraph';
 
 /** What a value holds, found by walking it along its declared types. */
@@ -32,12 +33,12 @@ export function identityTags(
 ): MaybePromise<(string | undefined)[]> {
   const perKey = graph.keysOf(type).map(({ paths, optional }) =>
     chain(gather(paths.map((path) => inspector.textsAt(type, value, path))), (texts) => {
-      const parts = texts.flat();
+      const parts = joined(texts);
       if (parts.every((part) => typeof part === 'string')) return [entityTag(type.name, parts.join(':'))];
       return optional ? [] : [undefined];
     }),
   );
-  return chain(gather(perKey), (tags) => tags.flat());
+  return chain(gather(perKey), joined);
 }
 
 /** Whether there is a row somewhere in the value. Its depth is small, so cycles need no care. */
