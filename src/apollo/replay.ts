@@ -3,21 +3,23 @@ import type { FieldNode, GraphQLResolveInfo } from 'graphql';
 import type { Frozen } from '../cache/frozen';
 import type { Responses } from '../cache/responses';
 import { Trail } from '../cache/trail';
-import { FieldCall } from '../directives/resolvers/fieldCall';
 import type { Shortcut } from '../directives/resolvers/requests';
 import type { Runtime } from '../directives/resolvers/runtime';
-import { boundedKey } from '../support/digest';
+import type { Visit } from '../invalidation/visit';
 import { resultOf } from './apolloTypes';
 import type { ApolloRequest, CacheHint, ExecutionListener } from './apolloTypes';
 import type { WatchBody } from './bodyWatcher';
 import type { Cover, Coverage, Query } from './coverage';
 import type { FieldHooks } from './fieldHooks';
+import { resultKey } from './resultKey';
 
 /** The finished result of one root field. */
 export interface Part {
   readonly data: Frozen;
   /** What `@cacheControl` made of the fields that are skipped. */
   readonly hint: CacheHint;
+  /** The field with its name, once it has been sent in a whole response. */
+  json?: string;
 }
 
 /** What the plugin keeps for one served schema. */
@@ -27,6 +29,8 @@ export interface Served {
   readonly coverage: Coverage;
   readonly hooks: FieldHooks;
   readonly watchBody: WatchBody;
+  /** Whether its parts may come to hold their JSON. */
+  readonly keepsJson: boolean;
 }
 
 interface Recording {
@@ -37,11 +41,12 @@ interface Recording {
 }
 
 const HEAP_PER_BYTE = 3;
+const HEAP_PER_BYTE_WITH_JSON = 5;
 
 /**
  * One query's use of finished results. A root field that ran nothing but the cache is recorded. The next time
- * it resolves to a stub, and its result is put in when the execution ends. `responseForOperation` would be a
- * little faster, but skips other plugins' hooks, and serves only queries that are cached whole.
+ * it resolves to a stub, and its result is put in when the execution ends. So every hook of other
+ * plugins runs, and so do the query's other root fields.
  */
 export class Replay implements Shortcut, ExecutionListener {
   readonly operation: unknown;
@@ -54,6 +59,7 @@ export class Replay implements Shortcut, ExecutionListener {
     private readonly served: Served,
     private readonly request: ApolloRequest,
     private readonly query: Query,
+    readonly visit: Visit | undefined,
   ) {
     this.operation = request.operation;
     this.willResolveField = served.hooks.listener;
@@ -126,7 +132,8 @@ export class Replay implements Shortcut, ExecutionListener {
         const data = freezer.freeze(result);
         return {
           payload: { data, hint: { maxAge, scope } },
-          bytes: JSON.stringify(data).length * HEAP_PER_BYTE,
+          bytes:
+            JSON.stringify(data).length * (this.served.keepsJson ? HEAP_PER_BYTE_WITH_JSON : HEAP_PER_BYTE),
         };
       });
     } catch {
@@ -135,19 +142,6 @@ export class Replay implements Shortcut, ExecutionListener {
   }
 
   private keyOf(info: GraphQLResolveInfo, covers: readonly Cover[]): string | undefined {
-    const { runtime } = this.served;
-    const context = this.request.contextValue;
-    const perViewer = covers.some((cover) => cover.perViewer);
-    try {
-      const viewer = perViewer
-        ? new FieldCall(runtime, info.schema, undefined, undefined, context, info).viewer()
-        : null;
-      const varies = [viewer, runtime.vary?.(context), info.rootValue, info.variableValues];
-      const text = runtime.engine.freezer.describe(varies);
-      const name = `${this.query.name} ${info.operation.name?.value ?? ''} ${info.path.key}`;
-      return `${name} ${boundedKey(text)}`;
-    } catch {
-      return undefined;
-    }
+    return resultKey(this.served.runtime, covers, this.request.contextValue, info);
   }
 }
