@@ -46,6 +46,12 @@ export const library: Contender = {
   prepare: async (site) => () => site.start('both', () => serverFile('library')),
 };
 
+export const libraryInPlugins: Contender = {
+  ...library,
+  name: 'Breakwater library, without addTo',
+  prepare: async (site) => () => site.start('both', () => serverFile('library'), { inPlugins: true }),
+};
+
 export const gateway: Contender = {
   name: 'Breakwater gateway',
   kind: 'ours',

@@ -21,6 +21,8 @@ export interface ServerSettings {
   hints?: boolean;
   /** Hive Gateway uses Yoga's plugin and stores in place of its own. */
   yogaCache?: boolean;
+  /** The library's plugin goes in Apollo's `plugins` option, and not through `addTo`. */
+  inPlugins?: boolean;
   /** bentocache's L1 keeps objects, which is quicker, but fails on an entry that another instance stored. */
   alone?: boolean;
 }

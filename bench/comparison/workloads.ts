@@ -1,7 +1,7 @@
 import type { Contender } from './deployment';
 import { HOT_RESPONSE, hotLoad } from './hotLoad';
 import { mixLoad } from './mixLoad';
-import { federatedGateway, gateway, library, serverFile } from './ours';
+import { federatedGateway, gateway, library, libraryInPlugins, serverFile } from './ours';
 import { apollo, apolloGateway, bentocache, hive, mercurius, uncached, yoga } from './peers';
 import type { Course } from './race';
 
@@ -47,11 +47,12 @@ export const WORKLOADS: Record<string, Workload> = {
     ...HOT,
     title: 'Hot query of 20 products',
     inChart: true,
-    contenders: [bare, gateway, library, ...hotPeers, uncached],
+    contenders: [bare, gateway, library, libraryInPlugins, ...hotPeers, uncached],
     targets: [
       { ours: [gateway], rivals: [bare], least: 0.8 },
       { ours: [gateway], rivals: hotPeers, least: 1.7 },
       { ours: [library], rivals: [apolloInMemory], least: 1.2 },
+      { ours: [libraryInPlugins], rivals: [apolloInMemory], least: 1.2 },
     ],
   },
   'no-directive': {

@@ -11,6 +11,7 @@ import type {
 import type { SelectionSetNode } from 'graphql';
 import type { CachedRule } from '../directives/policy/cachedRule';
 import type { Runtime } from '../directives/resolvers/runtime';
+import { fragmentsOf } from '../directives/schema/fragmentsOf';
 import { digest } from '../support/digest';
 
 /** What running a selection involves, beside the cache. */
@@ -68,10 +69,7 @@ export class Coverage {
     let query = this.queries.get(operation);
     if (query?.document !== document) {
       const name = `${digest(print(document))} ${operation.name?.value ?? ''}`;
-      const fragments = Object.create(null) as Fragments;
-      for (const node of document.definitions)
-        if (node.kind === Kind.FRAGMENT_DEFINITION) fragments[node.name.value] = node;
-      query = { document, operation, fragments, name, covers: new Map() };
+      query = { document, operation, fragments: fragmentsOf(document), name, covers: new Map() };
       this.queries.set(operation, query);
     }
     return query;

@@ -4,7 +4,10 @@ import { HOST, settings } from './settings.mjs';
  * Starts Apollo Server alike for all who use it. `require` says whose copy, and so whose graphql. Without
  * `cacheControl`, that plugin is off: it costs time on every field, and would send `no-store`.
  */
-export async function serveApollo(require, { cacheControl, context, port = settings.port, ...options }) {
+export async function serveApollo(
+  require,
+  { cacheControl, context, prepare, port = settings.port, ...options },
+) {
   const { ApolloServer } = require('@apollo/server');
   const { startStandaloneServer } = require('@apollo/server/standalone');
   const { ApolloServerPluginCacheControl } = require('@apollo/server/plugin/cacheControl');
@@ -18,7 +21,9 @@ export async function serveApollo(require, { cacheControl, context, port = setti
       : off.ApolloServerPluginCacheControlDisabled(),
     ...(options.plugins ?? []),
   ];
-  await startStandaloneServer(new ApolloServer({ ...options, plugins, stopOnTerminationSignals: false }), {
+  const server = new ApolloServer({ ...options, plugins, stopOnTerminationSignals: false });
+  prepare?.(server);
+  await startStandaloneServer(server, {
     listen: { host: HOST, port },
     context: async ({ req }) => context(req.headers.authorization),
   });

@@ -29,6 +29,8 @@ await serveApollo(require, {
   schema: breakwater.apply(
     makeExecutableSchema({ typeDefs: [directiveTypeDefs, typeDefs(marks)], resolvers }),
   ),
-  plugins: [breakwater.apolloPlugin()],
+  ...(settings.inPlugins
+    ? { plugins: [breakwater.apolloPlugin()] }
+    : { prepare: breakwater.apolloPlugin().addTo }),
   context: contextOf,
 });
