@@ -61,6 +61,13 @@ it('answers each request as a gateway does that has not met its operation', asyn
     expect([i, seen(await request(gateway))]).toEqual([i, expected[i]]);
 });
 
+it('refuses a subscription over HTTP each time', async () => {
+  const { gateway } = await startShop();
+  const ask = async () => seen(await gateway.post('subscription { renamed { id } }'));
+  const first = await ask();
+  expect([first[0], await ask()]).toEqual([400, first]);
+});
+
 it("reports a known mutation's error, and runs it once, though its persisted text has gone", async () => {
   const { gateway, products } = await startShop();
   const text = 'mutation { rename(id: 1, name: "x") { id } }';

@@ -25,6 +25,13 @@ it("sends the forwarded, passed and subgraph's own headers, and no others, on on
   expect(second?.socket === first?.socket).toBe(true);
 });
 
+it('keeps the bytes of a forwarded header that is not ASCII', async () => {
+  const { gateway, products } = await startShop();
+  const cookie = Buffer.from('name=Zoë').toString('latin1');
+  await gateway.post(UNCACHED, { cookie });
+  expect(products.calls.at(-1)?.headers.cookie).toBe(cookie);
+});
+
 it('hands Set-Cookie back', async () => {
   const { gateway, products } = await startShop();
   const cookies = ['a=1; Expires=Wed, 21 Oct 2099 07:28:00 GMT', 'b=2; HttpOnly'];

@@ -33,13 +33,14 @@ export class HttpClient {
 
   private post(endpoint: Endpoint, fetch: Fetch): Promise<[http.IncomingMessage, Buffer]> {
     const { kind, query, variables, signal } = fetch;
-    const payload = JSON.stringify({ query, variables });
+    // With a string, Node would send the headers as UTF-8 too, and so change their bytes.
+    const payload = Buffer.from(JSON.stringify({ query, variables }));
     const headers = {
       ...fetch.headers,
       ...endpoint.headers,
       accept: 'application/graphql-response+json, application/json;q=0.9',
       'content-type': 'application/json',
-      'content-length': Buffer.byteLength(payload),
+      'content-length': payload.length,
     };
     const agent = endpoint.url.protocol === 'https:' ? this.secure : this.plain;
 
