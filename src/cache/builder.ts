@@ -60,6 +60,7 @@ export class Builder {
     const tags = carriedTags(description.tags);
     const json = JSON.stringify(frozen);
     const fits = !policy.stored || this.fits(policy.field, json);
+    if (!fits) description.onTooLarge?.();
 
     const isNull = original === null || original === undefined;
     const nowMs = clock.now();

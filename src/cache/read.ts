@@ -30,6 +30,8 @@ export interface Variant {
 export interface Description {
   readonly tags: Iterable<string>;
   readonly variant?: Variant | undefined;
+  /** Called if the value is over the size limit. */
+  readonly onTooLarge?: (() => void) | undefined;
 }
 
 export interface Loaded {

@@ -168,3 +168,11 @@ test.each([
     errors: [{ path: ['book', 'author', field] }],
   });
 });
+
+test('an error in a key that the caller did not select has the path of its object', async () => {
+  const books = serviceOf('books');
+  books.resolvers.Book.id = () => fail('no id');
+  const { run } = await startGateway(federate({ books, sales: serviceOf('sales') }));
+  const { data, errors } = await run('{ book(id: 1) { price { amount } } }');
+  expect([data, errors.map(({ path }: any) => path)]).toEqual([{ book: null }, [['book']]]);
+});

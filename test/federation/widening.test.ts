@@ -3,11 +3,12 @@ import { startRedis } from '../support/redis';
 import { federate, startGateway, upstream } from './support/rig';
 import { fail } from './support/shop';
 
-const OPEN = '@cached(ttl: 600, jitter: 0, scope: PUBLIC)';
+const rule = (more = '') => `@cached(ttl: 600, jitter: 0, scope: PUBLIC ${more})`;
 const LEAVES = ['a', 'b', 'c', 'd', 'e', 'f'];
 
 /** Only reviews are written by a mutation of their own. `hooks` run in the resolver of their name. */
-function createApi() {
+function createApi(more = '') {
+  const OPEN = rule(more);
   const hooks: Record<string, (context: any) => unknown> = {};
   const versions = new Map<string, number>();
   const leaf = (name: string) => (parent: any, _: any, context: any) => (
@@ -19,7 +20,7 @@ function createApi() {
       type Product ${OPEN} {
         id: ID! ${LEAVES.map((name) => `${name}: String!`).join(' ')} sized(by: Int): String
         brief: String @cached(ttl: 5, scope: PUBLIC) liked: String @cached(ttl: 600)
-        maker: Maker reviews: [Review!]!
+        huge: String maker: Maker reviews: [Review!]!
       }
       type Maker ${OPEN} { id: ID! name: String city: String }
       type Review ${OPEN} { id: ID! body: String stars: Int }
@@ -37,6 +38,7 @@ function createApi() {
       ),
       Product: {
         ...Object.fromEntries([...LEAVES, 'sized', 'brief', 'liked'].map((name) => [name, leaf(name)])),
+        huge: () => 'x'.repeat(5000),
         maker: () => ({ id: 'm', name: 'Acme', city: 'Oslo' }),
         reviews: () => [{ id: 'r', body: 'Good', stars: 5 }],
       },
@@ -49,8 +51,8 @@ function createApi() {
   return { origins, hooks };
 }
 
-async function start(options = {}) {
-  const { origins, hooks } = createApi();
+async function start(options = {}, more = '') {
+  const { origins, hooks } = createApi(more);
   const clock = new FakeClock();
   const gateway = await startGateway(origins, options, { clock });
   /** The selections that the origin was asked for meanwhile. */
@@ -176,6 +178,63 @@ test('a request that is refused for its extra fields is sent again without them'
   expect([await read(2, 'b'), await read(3, 'b')]).toEqual([['a b id', 'b id'], ['b id']]);
 });
 
+test('what an unasked field causes does not reach the other root fields of a query', async () => {
+  const { read, call, hooks } = await start();
+  const query = (id: number) => `{ product(id: ${id}) { b } other: product(id: ${id}) { sized(by: 1) } }`;
+  await read(1, 'a');
+  hooks.a = ({ response }) => response.setCookie.push('seen=a');
+  expect((await call(query(2))).caller.setCookie).toEqual([]);
+
+  const second = await start();
+  await second.read(1, 'a');
+  second.origins.around = (request, send) =>
+    request.query.includes(' a ') ? Promise.reject(new Error('Too large')) : send();
+  await second.data(query(2));
+});
+
+test('an unasked field that makes entries too large is left out', async () => {
+  const { read } = await start({ maxEntryBytes: 4096 });
+  await read(1, 'huge');
+  await read(2, 'a');
+  expect([await read(2, 'a'), await read(2, 'a')]).toEqual([['a id'], []]);
+});
+
+test.each([
+  ['an error in a non-null field', '', 'a'],
+  ['an error under staleIfError', 'staleIfError: 60', 'maker { name }'],
+  ['a refused request', '', 'f'],
+])('%s fails only the callers whose selection it is', async (_, more, selection) => {
+  const { run, origins, hooks } = await start({}, more);
+  hooks.a = () => fail('no a');
+  origins.around = async ({ query }, send) => {
+    if (query.includes(' f ')) throw new Error('Too large');
+    const response: any = await send();
+    if (query.includes('maker')) {
+      response.result.data.product.maker = null;
+      response.result.errors = [{ message: 'no maker', path: ['product', 'maker'] }];
+    }
+    return response;
+  };
+  const [first, twin, ...others] = await Promise.all(
+    [selection, selection, 'b', 'b'].map((fields) => run(`{ product(id: 1) { ${fields} } }`)),
+  );
+  expect([first.errors.length, twin]).toEqual([1, first]);
+  expect(others).toEqual(Array(2).fill({ data: { product: { b: 'b1.0' } } }));
+  // One load for the first two, and one for the others, which may be sent again without the field at fault.
+  expect(origins.take().length).toBeLessThanOrEqual(3);
+});
+
+test('a reload fetches all the fields that its entry claims to hold', async () => {
+  const { read, data, clock, sent } = await start({}, 'reload: true');
+  await read(1, 'a b');
+  for (let hit = 0; hit < 3; hit++) await read(1, 'a');
+  await data('mutation { edit(id: 1) { id } }');
+  sent();
+  await clock.advance(100);
+  expect(await data('{ product(id: 1) { b } }')).toEqual({ product: { b: 'b1.1' } });
+  expect(sent()).toEqual(['a b id']);
+});
+
 test('an origin that fails is not asked twice for each entry', async () => {
   const { read, run, sent, hooks } = await start();
   await read(1, 'a');
@@ -222,7 +281,7 @@ test('lookups share entries too, and the misses of one are one request', async (
       resolvers: { Query: { items: (_: any, { ids }: any) => ids.map((id: string) => ({ id })) } },
     },
     facts: {
-      sdl: `type Item @key(fields: "id") ${OPEN} { id: ID! a: String b: String }`,
+      sdl: `type Item @key(fields: "id") ${rule()} { id: ID! a: String b: String }`,
       resolvers: { Item: { a: ({ id }: any) => `a${id}`, b: ({ id }: any) => `b${id}` } },
     },
   });

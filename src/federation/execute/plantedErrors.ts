@@ -2,7 +2,7 @@ import type { ExecutionResult, GraphQLError } from 'graphql';
 import type { Answer, PartError } from '../fetch/answer';
 import { placesOf, reshape } from '../selection/reshape';
 import type { Path } from '../selection/reshape';
-import { TYPENAME } from '../selection/selection';
+import { KEY_PREFIX, TYPENAME } from '../selection/selection';
 import type { Picked, Values } from '../selection/selection';
 import { clientError } from './clientError';
 
@@ -20,6 +20,8 @@ class Planted extends Error {
     super('A subgraph gave an error');
   }
 }
+
+const isSelected = (step: Path[number]): boolean => !String(step).startsWith(KEY_PREFIX);
 
 /** Carries the errors of subgraphs through one execution of the stitched schema. */
 export class PlantedErrors {
@@ -65,14 +67,14 @@ export class PlantedErrors {
       if (!planted) return [located];
       const start = (located.path ?? []).slice(0, planted.isSibling ? -1 : undefined);
       return planted.found.flatMap(({ error, rest }) => {
-        const path = [...start, ...rest];
+        const path = [...start, ...rest].filter(isSelected);
         const paths = reported.get(error) ?? new Set();
         if (paths.has(path.join())) return [];
         reported.set(error, paths.add(path.join()));
         return [clientError(error, path, located.nodes)];
       });
     });
-    for (const [error, path] of this.loose) errors.push(clientError(error, path));
+    for (const [error, path] of this.loose) errors.push(clientError(error, path?.filter(isSelected)));
     for (const error of this.planted)
       if (!reported.has(error) && !this.loose.has(error)) errors.push(clientError(error));
     this.loose.clear();

@@ -5,6 +5,8 @@ import type { Values } from '../selection/selection';
 
 /** Of all the prepared operations together. */
 const MAX_FIELDS = 100_000;
+/** What is prepared keeps its whole document alive, so this much of the text counts as a field. */
+const LENGTH_PER_FIELD = 16;
 const MAX_VARIABLES_LENGTH = 1000;
 
 /** The variables that are used for more than the arguments of the operation's root fields. */
@@ -23,10 +25,7 @@ function shapingVariables({ definitions }: DocumentNode, operation: OperationDef
 export class Preparations<Prepared extends { readonly size: number }> {
   private readonly operations = new WeakMap<OperationDefinitionNode, { id: string; shaping: string[] }>();
   private nextId = 0;
-  private readonly known = new LRUCache<string, Prepared>({
-    maxSize: MAX_FIELDS,
-    sizeCalculation: ({ size }) => size + 10,
-  });
+  private readonly known = new LRUCache<string, Prepared>({ maxSize: MAX_FIELDS });
 
   constructor(
     private readonly schema: GraphQLSchema,
@@ -51,7 +50,8 @@ export class Preparations<Prepared extends { readonly size: number }> {
     let prepared = key === undefined ? undefined : this.known.get(key);
     if (!prepared) {
       prepared = this.prepare(document, operation, coerced);
-      if (key !== undefined) this.known.set(key, prepared);
+      const size = prepared.size + 10 + Math.ceil((document.loc?.end ?? 0) / LENGTH_PER_FIELD);
+      if (key !== undefined) this.known.set(key, prepared, { size });
     }
     return { prepared, variables: coerced };
   }

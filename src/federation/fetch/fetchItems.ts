@@ -16,10 +16,11 @@ const MAX_PLAIN_LENGTH = 400;
 /**
  * Items go out together when they are in one group. PUBLIC ones go without credentials. Uncached ones go at once and
  * beside the misses, so that they wait for no lookup and their Set-Cookie or no-store costs no other part its entry.
+ * Widened ones go apart too, since only they are sent again if an added field spoils the whole response.
  */
-function groupOf({ part }: Item, isRead: boolean): unknown {
+function groupOf({ part, isWidened = false }: Item, isRead: boolean): unknown {
   if (part.isLookup || part.locked.length > 0 || part.writers.length > 0) return part;
-  return `${isRead} ${part.scope === 'PUBLIC'}`;
+  return `${isRead} ${part.scope === 'PUBLIC'} ${isWidened}`;
 }
 
 /** Answers the items of one fetch, from the cache where it may. It never rejects. */

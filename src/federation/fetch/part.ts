@@ -69,7 +69,8 @@ export class Part {
 
     // Elsewhere the origin would be asked, in a viewer's name, for what that viewer never wanted.
     const isShared = widen && this.scope === 'PUBLIC' && this.policy?.stored && this.locked.length === 0;
-    const paths = isShared ? pathsOf(top) : undefined;
+    // A literal is in the id, so there would be a demand for each value, with nothing to learn from.
+    const paths = isShared && this.literals.size === 0 ? pathsOf(top) : undefined;
     this.paths = paths && [...paths.keys()];
     const selection = paths ? [uses, fixedPaths(plan.graph, paths, written)] : this.text;
     // The policy follows from the fingerprint and the text, but for the keys that were added to the text.
@@ -88,6 +89,8 @@ export interface Item {
   readonly text?: string | undefined;
   /** Where it goes in the response. Only an explained request needs it. */
   readonly path?: Path | undefined;
+  /** Its part has fields that the caller did not select. */
+  readonly isWidened?: boolean | undefined;
 }
 
 export function rootItem(part: Part, variables: Values): Item {

@@ -28,13 +28,13 @@ class Unshared {
   constructor(readonly answer: Answer) {}
 }
 
-/** An answer that the cache should take for a failure of the origin. Waiters are given it too. */
+/** An answer that the cache should take for a failure of the origin. Waiters with its selection are given it too. */
 class Failure extends Error {
   constructor(
     readonly answer: Answer,
-    readonly loader: Read,
+    readonly loader: PartRead,
   ) {
-    super('The origin answered with errors');
+    super(answer.errors[0]?.cause?.message ?? 'The origin answered with errors');
   }
 }
 
@@ -81,15 +81,17 @@ export class PartRead implements Read {
       (value) => (value instanceof Unshared ? value.answer : cachedAnswer(value)),
       (error: unknown) => {
         if (!(error instanceof Failure)) return failedAnswer(error);
-        const isOwn = error.loader === this || error.answer.restriction === undefined;
-        return isOwn ? error.answer : this.ask(this.item).catch(failedAnswer);
+        const { loader, answer } = error;
+        if (loader === this) return answer;
+        if (loader.exactSuffix() !== this.exactSuffix()) return this.apart().answer();
+        return answer.restriction === undefined ? answer : this.ask(this.item).catch(failedAnswer);
       },
     );
   }
 
   async load(like?: Variant): Promise<Loaded> {
     const { subgraph, policy } = this;
-    const { item, answer, holds } = await this.fetch(like);
+    const { item, answer, holds, onTooLarge } = await this.fetch(like);
     const { value, errors, restriction } = answer;
     if (errors.length > 0) {
       const hasFailed = (value === null || policy.staleIfErrorMs > 0) && !errors.some(isClientError);
@@ -105,7 +107,11 @@ export class PartRead implements Read {
     const variant = holds === undefined ? undefined : { aspects: 0, digest: holds };
     return {
       value,
-      describe: async () => ({ tags: policy.stored ? await partTags(subgraph, item, value) : [], variant }),
+      describe: async () => ({
+        tags: policy.stored ? await partTags(subgraph, item, value) : [],
+        variant,
+        onTooLarge,
+      }),
     };
   }
 
@@ -115,23 +121,32 @@ export class PartRead implements Read {
 
   /** An entry that lacks a field is followed by a wider one, and the last of these by one for this selection. */
   suffixFor({ digest: holds }: Variant): string | undefined {
-    const { part } = this.item;
-    const { paths = [] } = part;
+    const { paths = [] } = this.item.part;
     if (covers(holds, paths)) return undefined;
     this.demand();
-    return ++this.detours < MAX_DETOURS ? '+' : digest(asAsked(part).holds);
+    return ++this.detours < MAX_DETOURS ? '+' : this.exactSuffix();
+  }
+
+  /** For a key that only this selection reads. */
+  private exactSuffix(): string {
+    return digest(asAsked(this.item.part).holds);
+  }
+
+  /** For when another selection's load has failed, perhaps for a field that this one lacks. */
+  private apart(): PartRead {
+    const { subgraph, execution, item, policy, key, ask } = this;
+    return new PartRead(subgraph, execution, item, policy, `${key} ${this.exactSuffix()}`, ask);
   }
 
   private async fetch(like: Variant | undefined): Promise<Fetched> {
     const { item, ask } = this;
     if (!item.part.paths) return { item, answer: await ask(item) };
     const demand = this.demand();
-    return loadWide(
-      demand,
-      item,
-      like ? demand.holding(item.part, like.digest) : demand.widen(item.part),
-      ask,
-    );
+    const widened = like ? demand.holding(item.part, like.digest) : demand.widen(item.part);
+    return loadWide(demand, item, widened, ask).catch((error: unknown) => {
+      // The whole request may have failed for its selection, as too large or too slow.
+      throw isClientError(error) ? error : new Failure(failedAnswer(error), this);
+    });
   }
 
   /** Counts this read, once. */
@@ -165,7 +180,8 @@ function renewalOf(
 ): Renewal {
   return (visit) => {
     const execution = unattended(visit, headers);
-    const ask = async (): Promise<Answer> => (await send(subgraph, execution, [item]))[0] as Answer;
+    const ask = async (asked: Item): Promise<Answer> =>
+      (await send(subgraph, execution, [asked]))[0] as Answer;
     return new PartRead(subgraph, execution, item, policy, key, ask);
   };
 }

@@ -15,6 +15,7 @@ export interface Fetched {
   readonly answer: Answer;
   /** The paths that it holds, if other selections can share it. */
   readonly holds?: string | undefined;
+  readonly onTooLarge?: (() => void) | undefined;
 }
 
 const isClean = ({ errors, restriction }: Answer): boolean =>
@@ -37,9 +38,10 @@ export async function loadWide(
 ): Promise<Fetched> {
   const own = asAsked(item.part);
   if (holds === own.holds) return { item, answer: await ask(item), holds };
-  const wide = { ...item, part };
+  const wide = { ...item, part, isWidened: true };
   const first = await ask(wide).catch(failedAnswer);
-  if (isClean(first)) return { item: wide, answer: first, holds };
+  if (isClean(first))
+    return { item: wide, answer: first, holds, onTooLarge: () => demand.rest(ALL_PATHS, REST_MS) };
 
   const blamed = culprits(first, item.part.paths ?? []).filter((path) => covers(holds, [path]));
   for (const path of blamed) demand.rest(path, REST_MS);

@@ -21,7 +21,7 @@ import { Lookups } from '../execute/lookups';
 import { ENTITIES, Part } from '../fetch/part';
 import type { Subgraph } from '../fetch/subgraph';
 import { Collector, fragmentsOf } from '../selection/collector';
-import { TYPENAME } from '../selection/selection';
+import { KEY_PREFIX, NO_ARGUMENTS, TYPENAME } from '../selection/selection';
 import type { Picked, Values } from '../selection/selection';
 import { nameNode } from '../sources/directiveNodes';
 import type { Ownership } from './ownership';
@@ -60,7 +60,7 @@ export class Router {
     private readonly layout: Layout,
     private readonly document: DocumentNode,
     private readonly operation: OperationDefinitionNode,
-    private readonly variables: Values,
+    private variables: Values,
   ) {
     this.fragments = fragmentsOf(document);
   }
@@ -78,6 +78,8 @@ export class Router {
       );
       return { subgraph, parts, jumps };
     });
+    // The lookups keep this router alive, and have made their parts by now.
+    this.variables = NO_ARGUMENTS;
     return { starts, outputs };
   }
 
@@ -132,8 +134,7 @@ export class Router {
     const own = legs.get(at) ?? { nodes: [], jumps: [] };
     legs.delete(at);
     for (const [subgraph, leg] of legs) {
-      // No caller can write such an alias, and so choose what another subgraph is told.
-      const key = this.keyBetween(type, at, subgraph).map((name) => [name, `@${name}`] as const);
+      const key = this.keyBetween(type, at, subgraph).map((name) => [name, KEY_PREFIX + name] as const);
       own.nodes.push(...key.map(([name, alias]) => fieldNode(name, alias)));
       const lookups = new Lookups(subgraph, [fieldNode(ENTITIES, ENTITIES, leg.nodes)], (selected, field) =>
         this.partOf(subgraph, (collector, root) => collector.top(root, ENTITIES, selected, field)),

@@ -50,7 +50,8 @@ export function selectionOf(plan: Plan, top: Picked, paths: readonly string[]): 
     const named = getNamedType(type);
     return isObjectType(named) ? new Map([[named.name, { type: named, fields: [] }]]) : undefined;
   };
-  const root = { ...top, children: childrenOf(top.field) };
+  // It outlives the caller, so it keeps nothing of the caller's document.
+  const root = { ...top, key: top.field.name, nodes: [], children: childrenOf(top.field) };
   const made = new Map<string, Picked>([['', root]]);
   for (const path of paths) {
     const dot = path.lastIndexOf('.');

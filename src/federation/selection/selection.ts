@@ -37,6 +37,8 @@ export interface Selection {
 export type Children = ReadonlyMap<string, Selection>;
 
 export const TYPENAME = '__typename';
+/** Starts the response key of a key field that a route adds. No caller can write it, and so choose what a subgraph is told. */
+export const KEY_PREFIX = '@';
 export const NO_ARGUMENTS: Values = Object.freeze({});
 
 const NOTHING = Object.create(null) as object;
