@@ -12,6 +12,7 @@ import type { SelectionSetNode } from 'graphql';
 import type { CachedRule } from '../directives/policy/cachedRule';
 import type { Runtime } from '../directives/resolvers/runtime';
 import { fragmentsOf } from '../directives/schema/fragmentsOf';
+import type { Fragments } from '../directives/schema/fragmentsOf';
 import { digest } from '../support/digest';
 
 /** What running a selection involves, beside the cache. */
@@ -33,8 +34,6 @@ export interface Query {
   readonly name: string;
   readonly covers: Map<FieldNode, Cover>;
 }
-
-type Fragments = GraphQLResolveInfo['fragments'];
 
 /** A function of the value alone gives the same for the same entry. One that takes the context may not. */
 function takesValueOnly(decide: { length: number } | null | undefined): boolean {

@@ -186,7 +186,11 @@ export class Cache {
     const { clock, l1, thawer } = this.parts;
     const { error, by } = failure;
     const nowMs = clock.now();
-    const entry = isClientError(error) ? undefined : l1.get(key, nowMs);
+    // An entry that has ended still shows the way to this read's variant, which may be younger.
+    const last = isClientError(error) ? undefined : l1.last(key);
+    const otherKey = last && variantKey(read, key, last);
+    if (otherKey !== undefined) return this.recover(read, otherKey, failure, detour);
+    const entry = last && l1.get(key, nowMs);
     if (!entry || nowMs >= entry.freshUntilMs + read.policy.staleIfErrorMs) {
       const kind = by ? JOINED[by] : READ_KINDS.miss;
       this.monitor.ended(
@@ -197,8 +201,6 @@ export class Cache {
       );
       throw error;
     }
-    const otherKey = variantKey(read, key, entry);
-    if (otherKey !== undefined) return this.recover(read, otherKey, failure, detour);
     this.monitor.answered(read, READ_KINDS.l1Stale, entry, detour);
     return thawer.thaw(entry.value);
   }

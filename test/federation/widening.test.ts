@@ -235,6 +235,16 @@ test('a reload fetches all the fields that its entry claims to hold', async () =
   expect(sent()).toEqual(['a b id']);
 });
 
+test('staleIfError finds a wider entry behind one that has ended', async () => {
+  const { read, run, hooks, clock } = await start({}, 'staleIfError: 100');
+  await read(1, 'a');
+  await clock.advance(50_000);
+  await read(1, 'b');
+  await clock.advance(660_000);
+  hooks.product = () => fail('down');
+  expect(await run('{ product(id: 1) { b } }')).toEqual({ data: { product: { b: 'b1.0' } } });
+});
+
 test('an origin that fails is not asked twice for each entry', async () => {
   const { read, run, sent, hooks } = await start();
   await read(1, 'a');

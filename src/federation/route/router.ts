@@ -17,10 +17,12 @@ import type {
   OperationDefinitionNode,
 } from 'graphql';
 import { collectFields, collectSubfields } from 'graphql/execution/collectFields';
+import { fragmentsOf } from '../../directives/schema/fragmentsOf';
+import type { Fragments } from '../../directives/schema/fragmentsOf';
 import { Lookups } from '../execute/lookups';
 import { ENTITIES, Part } from '../fetch/part';
 import type { Subgraph } from '../fetch/subgraph';
-import { Collector, fragmentsOf } from '../selection/collector';
+import { Collector } from '../selection/collector';
 import { KEY_PREFIX, NO_ARGUMENTS, TYPENAME } from '../selection/selection';
 import type { Picked, Values } from '../selection/selection';
 import { nameNode } from '../sources/directiveNodes';
@@ -54,7 +56,7 @@ export interface Layout {
 /** Splits one query among the subgraphs, where there is only one way to. */
 export class Router {
   size = 0;
-  private readonly fragments: ReturnType<typeof fragmentsOf>;
+  private readonly fragments: Fragments;
 
   constructor(
     private readonly layout: Layout,

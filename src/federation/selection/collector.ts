@@ -1,7 +1,6 @@
 import {
   getArgumentValues,
   getNamedType,
-  Kind,
   SchemaMetaFieldDef,
   TypeMetaFieldDef,
   TypeNameMetaFieldDef,
@@ -10,13 +9,14 @@ import type {
   DirectiveNode,
   DocumentNode,
   FieldNode,
-  FragmentDefinitionNode,
   GraphQLObjectType,
   GraphQLType,
   SelectionSetNode,
 } from 'graphql';
 import { collectFields, collectSubfields } from 'graphql/execution/collectFields';
 import type { Plan } from '../../directives/policy/plan';
+import { fragmentsOf } from '../../directives/schema/fragmentsOf';
+import type { Fragments } from '../../directives/schema/fragmentsOf';
 import type { Field } from '../../directives/schema/typeGraph';
 import { NO_ARGUMENTS, possibleTypes } from './selection';
 import type { Children, Picked, Selection, Use, Values } from './selection';
@@ -26,15 +26,6 @@ const META_FIELDS = new Map(
 );
 /** These have done their work once the fields are collected. */
 const RESOLVED = ['skip', 'include', 'defer', 'stream'];
-
-type Fragments = Record<string, FragmentDefinitionNode>;
-
-export function fragmentsOf({ definitions }: DocumentNode): Fragments {
-  const fragments = Object.create(null) as Fragments;
-  for (const node of definitions)
-    if (node.kind === Kind.FRAGMENT_DEFINITION) fragments[node.name.value] = node;
-  return fragments;
-}
 
 /** Reads the fields of one operation as the subgraph would execute them. */
 export class Collector {
