@@ -71,6 +71,6 @@ test('calls name the argument that is wrong', async () => {
     [5, 'options: must be an object'],
     [null, 'options: must be an object'],
   ] as const)
-    await expect(breakwater.withLock('k', viewer, options as never)).rejects.toThrow(message);
+    await expect(breakwater.withLock('k', viewer, options)).rejects.toThrow(message);
   expect(() => breakwater.currentLock({})).toThrow('of a @locked resolver');
 });
