@@ -1,27 +1,31 @@
 import type { IncomingMessage } from 'node:http';
+import { ignore } from './promises';
+
+type Done = (body: Buffer | undefined) => void;
+
+/** Takes each chunk of a body, and then null. */
+export type Sink = (chunk: Buffer | null) => void;
 
 /**
  * Calls `done` with the whole body, or with nothing as soon as it is known to be too long, and then discards
  * the rest. A message that breaks off never calls it.
  */
-export function readBody(
-  message: IncomingMessage,
-  maxBytes: number,
-  done: (body: Buffer | undefined) => void,
-): void {
-  if (Number(message.headers['content-length']) > maxBytes) {
+export function bodySink({ headers }: IncomingMessage, maxBytes: number, done: Done): Sink {
+  if (Number(headers['content-length']) > maxBytes) {
     done(undefined);
-    return;
+    return ignore;
   }
   const chunks: Buffer[] = [];
   let bytes = 0;
-  message.on('data', (chunk: Buffer) => {
+  return (chunk) => {
     if (bytes > maxBytes) return;
-    bytes += chunk.length;
-    if (bytes <= maxBytes) chunks.push(chunk);
+    if (!chunk) done(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
+    else if ((bytes += chunk.length) <= maxBytes) chunks.push(chunk);
     else done(undefined);
-  });
-  message.on('end', () => {
-    if (bytes <= maxBytes) done(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
-  });
+  };
+}
+
+export function readBody(message: IncomingMessage, maxBytes: number, done: Done): void {
+  const sink = bodySink(message, maxBytes, done);
+  message.on('data', sink).on('end', () => sink(null));
 }

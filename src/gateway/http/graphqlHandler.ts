@@ -1,4 +1,4 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import { OperationTypeNode } from 'graphql';
 import type { Response } from '../../cache/responses';
 import { Trail } from '../../cache/trail';
@@ -8,10 +8,11 @@ import { digest } from '../../support/digest';
 import type { Passage } from '../apolloServer';
 import { notReady } from '../front';
 import type { Front, Version } from '../front';
-import { readBody } from '../../support/readBody';
+import { bodySink } from '../../support/readBody';
 import { overLimit } from '../refusal';
 import { admit } from './admit';
 import { CACHE_STATUS, CacheHeaders } from './cacheHeaders';
+import type { IncomingRequest } from './incomingRequest';
 import { passThrough } from './passThrough';
 import type { Outcome } from './passThrough';
 import { Reply } from './reply';
@@ -43,13 +44,13 @@ export class GraphqlHandler {
     this.logsRequests = front.log.isLevelEnabled('debug');
   }
 
-  handle(request: IncomingMessage, response: ServerResponse, search: string): void {
+  handle(request: IncomingRequest, response: ServerResponse, search: string): void {
     const { csrf, limits } = this.front.config;
     const refusal = admit(request, csrf);
     if (refusal) this.sender.fail(response, refusal);
     else if (request.method === 'GET') this.answer(response, search);
     else {
-      readBody(request, limits.bodyBytes, (body) => {
+      request.sink = bodySink(request, limits.bodyBytes, (body) => {
         if (body) this.answer(response, body.toString());
         else this.sender.fail(response, overLimit(limits, 'bodyBytes'));
       });
@@ -96,7 +97,8 @@ export class GraphqlHandler {
       status === 200 &&
       !passage.result?.errors?.length &&
       !caller.setCookie.length;
-    const etag = isClean ? `W/"${digest(type + body).slice(0, 22)}"` : undefined;
+    // Only a GET can be revalidated.
+    const etag = isClean && response.req.method === 'GET' ? `W/"${digest(type + body).slice(0, 22)}"` : undefined;
     // A request that registers a persisted query must reach Apollo Server each time, to do so.
     const stored =
       isClean && !passage.registers && this.keep(exchange, trail, caller.isPublic, outcome, etag);
