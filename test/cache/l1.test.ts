@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import type { Entry } from '../../src/cache/entry';
 import { Freezer } from '../../src/cache/freeze';
+import { HashIndex } from '../../src/cache/hashIndex';
 import { L1 } from '../../src/cache/l1';
 import { Marks } from '../../src/invalidation/marks';
 import { Judge } from '../../src/cache/judge';
@@ -41,7 +42,8 @@ test('an entry that has left the heap is read back as it was', () => {
   const text = fc.string({ unit: fc.constantFrom('a', '"', '\n', 'é', '😀', '\ud800', '\0') });
   const value = fc.anything({ withDate: true, withBigInt: true, withMap: true, maxDepth: 2, maxKeys: 4 });
   fc.assert(
-    fc.property(text, value, text, (key, held, tag) => {
+    fc.property(text, value, text, (given, held, tag) => {
+      const key = given.replaceAll('\ud800', '');
       const entry = entryOf(
         { held, ['__proto__']: tag },
         { tags: [tag], variant: { aspects: 1, digest: tag } },
@@ -97,6 +99,32 @@ test('two keys with one hash do not get each other’s entry', () => {
   spill();
   expect(l1.get('buckeroo', 0)).toBeUndefined();
   expect(l1.get('plumless', 0)?.value).toBe('secret');
+});
+
+test('a key with a lone surrogate is not taken for the one that UTF-8 makes of it', () => {
+  const { l1, spill } = setUp();
+  l1.set('\ud800', entryOf('secret'));
+  spill();
+  expect(l1.get('\ufffd', 0)).toBeUndefined();
+});
+
+test('the index agrees with a Map, however its hashes crowd', () => {
+  // Two tables, and in each the first slots and the last, from which a search wraps round.
+  const hash = fc
+    .tuple(fc.nat(1), fc.constantFrom(0, 1, 62, 63), fc.nat(30))
+    .map(([table, place, low]) => table * 2 ** 31 + place * 2 ** 20 + low);
+  fc.assert(
+    fc.property(fc.array(fc.tuple(hash, fc.nat(3)), { minLength: 300, maxLength: 400 }), (steps) => {
+      const [index, model] = [new HashIndex(1), new Map<number, number>()];
+      for (const [key, value] of steps) {
+        if (value === 0) index.delete(key);
+        else index.set(key, value);
+        model.set(key, value);
+      }
+      expect(new Map([...model.keys()].map((key) => [key, index.get(key)]))).toEqual(model);
+    }),
+    { seed: 1, numRuns: 50 },
+  );
 });
 
 test('an entry that is due for a refresh returns to the heap, so that it is refreshed once', () => {

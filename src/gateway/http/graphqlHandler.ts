@@ -98,7 +98,8 @@ export class GraphqlHandler {
       !passage.result?.errors?.length &&
       !caller.setCookie.length;
     // Only a GET can be revalidated.
-    const etag = isClean && response.req.method === 'GET' ? `W/"${digest(type + body).slice(0, 22)}"` : undefined;
+    const etag =
+      isClean && response.req.method === 'GET' ? `W/"${digest(type + body).slice(0, 22)}"` : undefined;
     // A request that registers a persisted query must reach Apollo Server each time, to do so.
     const stored =
       isClean && !passage.registers && this.keep(exchange, trail, caller.isPublic, outcome, etag);
