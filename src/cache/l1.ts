@@ -23,6 +23,7 @@ export class L1 {
   private readonly values: LRUCache<string, Entry>;
   private readonly nulls: LRUCache<string, Entry>;
   private readonly packed: PackedEntries;
+  private lastWasPacked = false;
 
   constructor(
     private readonly judge: Pick<Judge, 'isValid'>,
@@ -47,13 +48,16 @@ export class L1 {
 
   /** An entry that is valid and not past its last use. */
   get(key: string, nowMs: number): Entry | undefined {
-    const entry = this.values.get(key) ?? this.nulls.get(key) ?? this.unpack(key, nowMs);
+    // An entry is in one place only, and a look in the wrong one costs a read of cold memory.
+    const entry = this.lastWasPacked
+      ? (this.unpack(key, nowMs) ?? this.onHeap(key))
+      : (this.onHeap(key) ?? this.unpack(key, nowMs));
     return entry && nowMs < entry.expiresAtMs && this.judge.isValid(entry) ? entry : undefined;
   }
 
   /** The last entry under the key, whatever has become of it. */
   last(key: string): Entry | undefined {
-    return this.values.get(key) ?? this.nulls.get(key) ?? this.packed.get(key, this.stampAnew);
+    return this.onHeap(key) ?? this.packed.get(key, this.stampAnew);
   }
 
   set(key: string, entry: Entry): void {
@@ -62,8 +66,13 @@ export class L1 {
     (entry.isNull ? this.nulls : this.values).set(key, entry);
   }
 
+  private onHeap(key: string): Entry | undefined {
+    return this.values.get(key) ?? this.nulls.get(key);
+  }
+
   private unpack(key: string, nowMs: number): Entry | undefined {
     const entry = this.packed.get(key, this.stampAnew);
+    this.lastWasPacked = entry !== undefined;
     if (!entry || nowMs >= entry.expiresAtMs) return undefined;
     // A refresh is noted on the entry, where the next read has to find it.
     if (nowMs >= entry.refreshAtMs || Math.random() * READS_PER_RETURN < 1) this.set(key, entry);
