@@ -86,17 +86,22 @@ export function entryContract(stores: { a: Store; b: Store }) {
 
   test('a claim ends unless its holder renews it', async () => {
     const { a, b } = stores;
+    const stamp = { epoch: 'e', seq: 1 };
     await claim(a, 'kept', { key: 'kept' });
+    // Taken first, so it has ended by the time that the next has.
+    await claim(a, 'foreign', { key: 'foreign' });
     await claim(a, 'lapsed', { key: 'lapsed' });
     await pollUntil('the claim to lapse', async () => {
-      await a.entries.renew([{ key: 'kept', token: 'kept', stamp: { epoch: 'e', seq: 1 } }]);
+      await a.entries.renew([
+        { key: 'kept', token: 'kept', stamp },
+        { key: 'foreign', token: 'not the holder', stamp },
+      ]);
       return (await claim(b, 'next', { key: 'lapsed' })).kind === 'won';
     });
     expect((await claim(b, 'next', { key: 'kept' })).kind).toBe('held');
+    expect(await claim(b, 'next', { key: 'foreign' })).not.toMatchObject({ holder: 'foreign' });
 
-    await a.entries.renew(
-      ['lapsed', 'free'].map((key) => ({ key, token: 'back', stamp: { epoch: 'e', seq: 1 } })),
-    );
+    await a.entries.renew(['lapsed', 'free'].map((key) => ({ key, token: 'back', stamp })));
     expect(await claim(b, 'third', { key: 'lapsed' })).toMatchObject({ holder: 'next' });
     expect(await claim(b, 'third', { key: 'free' })).toMatchObject({ holder: 'back' });
   });
