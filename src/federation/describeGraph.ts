@@ -1,5 +1,5 @@
 import type { CachedRule } from '../directives/policy/cachedRule';
-import { carriedTypes, writerOf, writersReaching } from '../directives/policy/invalidators';
+import { carriedTypes, writersReaching } from '../directives/policy/invalidators';
 import type { Writer } from '../directives/policy/invalidators';
 import type { FieldPlan } from '../directives/policy/plan';
 import type { Template } from '../directives/policy/template';
@@ -70,9 +70,9 @@ export function describeGraph(source: GraphSource): FieldReport[] {
   const writes = new Map(
     subgraphs.flatMap(({ name, plan, rules }) =>
       [...plan.fields.values()].flatMap((field) => {
-        const writer = writerOf(field);
+        const writer = rules.writerOf(field);
         if (!writer) return [];
-        const fired = identities.expanded([...writer.fired, ...rules.namedAnywhere(field.field).types]);
+        const fired = identities.expanded(writer.fired);
         const drops = rules.isSilent(field) ? name : undefined;
         return [[field, { ...writer, coordinate: `${name} ${field.coordinate}`, fired, drops }] as const];
       }),

@@ -75,8 +75,8 @@ function selectionOf(type: string, depth: number): fc.Arbitrary<string> {
     // An alias that follows from the field and its arguments clashes with no other.
     const aliases = fc.constantFrom('', 'x', '__proto__', 'id');
     return fc.tuple(fc.nat(calls.length - 1), aliases, below).map(([call, alias, selection]) => {
-      const special = { __proto__: 'age', id: 'amount' }[alias as 'id'];
-      const key = alias === '__proto__' ? (name === 'age' ? alias : '') : special === name ? alias : '';
+      const key =
+        (alias === '__proto__' && name === 'age') || (alias === 'id' && name === 'amount') ? alias : '';
       return `${key || (call === 0 && !alias ? name : `${name}${call}`)}: ${name}${calls[call]} ${selection}`;
     });
   });

@@ -1,6 +1,7 @@
-import { getNamedType, isLeafType, Kind, parse } from 'graphql';
-import type { GraphQLObjectType, OperationDefinitionNode, SelectionSetNode } from 'graphql';
+import { getNamedType, isLeafType, Kind } from 'graphql';
+import type { GraphQLObjectType, SelectionSetNode } from 'graphql';
 import { directivesOn } from './directivesOn';
+import { parseFieldSet } from './parseFieldSet';
 
 /** One way to identify an entity. */
 export interface EntityKey {
@@ -23,11 +24,8 @@ function pathsOf({ selections }: SelectionSetNode): string[][] {
 export function entityKeys(type: GraphQLObjectType): EntityKey[] {
   const keys = [type, ...type.getInterfaces()]
     .flatMap((owner) => [...directivesOn(owner, 'key'), ...directivesOn(owner, 'federation__key')])
-    .flatMap(({ fields }) => (typeof fields === 'string' ? [parse(`{${fields}}`).definitions[0]] : []))
-    .map((operation) => ({
-      paths: pathsOf((operation as OperationDefinitionNode).selectionSet),
-      optional: false,
-    }));
+    .flatMap(({ fields }) => (typeof fields === 'string' ? [parseFieldSet(fields)] : []))
+    .map((set) => ({ paths: pathsOf(set), optional: false }));
 
   const id = type.getFields().id;
   const hasOwnKey = keys.some(({ paths }) => paths.join() === 'id');

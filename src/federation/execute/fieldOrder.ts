@@ -1,12 +1,7 @@
 import { Kind } from 'graphql';
-import type {
-  DocumentNode,
-  FragmentDefinitionNode,
-  OperationDefinitionNode,
-  SelectionSetNode,
-} from 'graphql';
-
-type Fragments = ReadonlyMap<string, FragmentDefinitionNode>;
+import type { DocumentNode, OperationDefinitionNode, SelectionSetNode } from 'graphql';
+import { fragmentsOf } from '../../directives/schema/fragmentsOf';
+import type { Fragments } from '../../directives/schema/fragmentsOf';
 
 /**
  * The executor adds fields to an object as they arrive, so a hit's order would differ from a miss's, and both from the
@@ -21,12 +16,8 @@ export class FieldOrder {
     private readonly fragments: Fragments,
   ) {}
 
-  static of({ definitions }: DocumentNode, operation: OperationDefinitionNode): FieldOrder {
-    const fragments = definitions.filter((node) => node.kind === Kind.FRAGMENT_DEFINITION);
-    return new FieldOrder(
-      [operation.selectionSet],
-      new Map(fragments.map((node) => [node.name.value, node])),
-    );
+  static of(document: DocumentNode, operation: OperationDefinitionNode): FieldOrder {
+    return new FieldOrder([operation.selectionSet], fragmentsOf(document));
   }
 
   apply(value: unknown): unknown {
@@ -48,9 +39,7 @@ export class FieldOrder {
       seen.add(set);
       for (const node of set.selections) {
         if (node.kind !== Kind.FIELD) {
-          add(
-            (node.kind === Kind.INLINE_FRAGMENT ? node : this.fragments.get(node.name.value))?.selectionSet,
-          );
+          add((node.kind === Kind.INLINE_FRAGMENT ? node : this.fragments[node.name.value])?.selectionSet);
           continue;
         }
         const key = (node.alias ?? node.name).value;

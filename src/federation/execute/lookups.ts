@@ -1,6 +1,7 @@
-import { Kind, parse, visit } from 'graphql';
-import type { FieldNode, GraphQLNamedType, OperationDefinitionNode, SelectionSetNode } from 'graphql';
+import { Kind, visit } from 'graphql';
+import type { FieldNode, GraphQLNamedType, SelectionSetNode } from 'graphql';
 import { directivesOn } from '../../directives/schema/directivesOn';
+import { parseFieldSet } from '../../directives/schema/parseFieldSet';
 import type { Field } from '../../directives/schema/typeGraph';
 import { ENTITIES } from '../fetch/part';
 import type { Item, Part } from '../fetch/part';
@@ -29,9 +30,7 @@ const requiredNames = new WeakMap<Field, readonly string[]>();
 
 function requiredBy(field: Field): readonly string[] {
   let names = requiredNames.get(field);
-  names ??= directivesOn(field, 'requires').flatMap(({ fields }) =>
-    namesIn((parse(`{${String(fields)}}`).definitions[0] as OperationDefinitionNode).selectionSet),
-  );
+  names ??= directivesOn(field, 'requires').flatMap(({ fields }) => namesIn(parseFieldSet(String(fields))));
   requiredNames.set(field, names);
   return names;
 }

@@ -22,6 +22,11 @@ export interface Answer {
 
 const NONE: readonly never[] = [];
 
+/** Whether it could be an entry. */
+export function isClean({ errors, restriction }: Answer): boolean {
+  return errors.length === 0 && restriction === undefined;
+}
+
 export function cachedAnswer(value: unknown): Answer {
   return { value, errors: NONE, setCookie: NONE, restriction: undefined };
 }

@@ -2,7 +2,7 @@ import DataLoader from 'dataloader';
 import { digest } from '../../support/digest';
 import { chain, gather } from '../../support/promises';
 import type { MaybePromise } from '../../support/promises';
-import { failedAnswer } from './answer';
+import { failedAnswer, isClean } from './answer';
 import type { Answer } from './answer';
 import type { Execution } from './execution';
 import type { Item } from './part';
@@ -60,9 +60,10 @@ export function fetchItems(
   });
 
   return chain(gather(answers), (settled) => {
-    for (const { errors, restriction, setCookie } of settled) {
-      if (errors.length > 0 || restriction !== undefined) execution.spoil();
-      for (const cookie of setCookie) if (!caller.setCookie.includes(cookie)) caller.setCookie.push(cookie);
+    for (const answer of settled) {
+      if (!isClean(answer)) execution.spoil();
+      for (const cookie of answer.setCookie)
+        if (!caller.setCookie.includes(cookie)) caller.setCookie.push(cookie);
     }
     return settled;
   });

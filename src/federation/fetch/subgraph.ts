@@ -1,5 +1,4 @@
 import { LRUCache } from 'lru-cache';
-import { writerOf } from '../../directives/policy/invalidators';
 import type { Engine } from '../../engine/engine';
 import { digest } from '../../support/digest';
 import type { GraphOptions, Transport } from '../graph';
@@ -31,10 +30,7 @@ export function subgraphsOf(
   const identities = new Identities(blueprint);
   const all = blueprint.subgraphs.map((own) => ({ ...own, rules: new TagRules(own, blueprint.subgraphs) }));
   const fired = all.flatMap(({ plan, rules }) =>
-    [...plan.fields.values()].flatMap((field) => {
-      const writer = writerOf(field);
-      return writer ? [...writer.fired, ...rules.namedAnywhere(field.field).types] : [];
-    }),
+    [...plan.fields.values()].flatMap((field) => rules.writerOf(field)?.fired ?? []),
   );
   const written = new Set(identities.expanded(fired));
   return all.map((own) => {

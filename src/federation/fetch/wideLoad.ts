@@ -1,4 +1,4 @@
-import { failedAnswer } from './answer';
+import { failedAnswer, isClean } from './answer';
 import type { Answer } from './answer';
 import { ALL_PATHS, asAsked, covers } from './demand';
 import type { Demand, Widened } from './demand';
@@ -17,9 +17,6 @@ export interface Fetched {
   readonly holds?: string | undefined;
   readonly onTooLarge?: (() => void) | undefined;
 }
-
-const isClean = ({ errors, restriction }: Answer): boolean =>
-  errors.length === 0 && restriction === undefined;
 
 /** For each error, the first path on the way to it that was not asked for. */
 function culprits({ errors }: Answer, asked: readonly string[]): string[] {

@@ -1,5 +1,6 @@
-import { Kind, parse } from 'graphql';
-import type { DocumentNode, ObjectTypeDefinitionNode, OperationDefinitionNode } from 'graphql';
+import { Kind } from 'graphql';
+import type { DocumentNode, ObjectTypeDefinitionNode } from 'graphql';
+import { parseFieldSet } from '../../directives/schema/parseFieldSet';
 import { usesOf } from '../sources/directiveNodes';
 
 /** Any other argument of `@join__field`, such as `requires` or `provides`, takes more than a lookup by key. */
@@ -7,7 +8,7 @@ const PLAIN_ARGUMENTS = ['graph', 'external', 'override'];
 
 /** The names of a key's fields, or undefined if it has nested ones. */
 function flatKey(key: string): string[] | undefined {
-  const { selections } = (parse(`{${key}}`).definitions[0] as OperationDefinitionNode).selectionSet;
+  const { selections } = parseFieldSet(key);
   const names = selections.flatMap((node) =>
     node.kind === Kind.FIELD && !node.selectionSet ? node.name.value : [],
   );
@@ -17,7 +18,7 @@ function flatKey(key: string): string[] | undefined {
 /** What a supergraph says of plain fields and flat keys. Subgraphs are named by their value of `join__Graph`. */
 export class Ownership {
   private readonly owners = new Map<string, readonly string[]>();
-  private readonly keys = new Map<string, string[][]>();
+  private readonly keys = new Map<string, readonly (readonly string[])[]>();
 
   constructor({ definitions }: DocumentNode) {
     for (const node of definitions) if (node.kind === Kind.OBJECT_TYPE_DEFINITION) this.read(node);
@@ -40,11 +41,7 @@ export class Ownership {
     if (usesOf(type, 'join__owner').length > 0) return;
     for (const { graph, key, resolvable } of joins) {
       const names = typeof key === 'string' && resolvable !== false ? flatKey(key) : undefined;
-      if (names)
-        this.keys.set(`${name} ${String(graph)}`, [
-          ...(this.keys.get(`${name} ${String(graph)}`) ?? []),
-          names,
-        ]);
+      if (names) this.keys.set(`${name} ${String(graph)}`, [...this.keysOf(name, String(graph)), names]);
     }
     for (const field of type.fields ?? []) {
       const uses = usesOf(field, 'join__field');

@@ -19,12 +19,13 @@ import type {
 import { collectFields, collectSubfields } from 'graphql/execution/collectFields';
 import { fragmentsOf } from '../../directives/schema/fragmentsOf';
 import type { Fragments } from '../../directives/schema/fragmentsOf';
+import type { Field } from '../../directives/schema/typeGraph';
 import { Lookups } from '../execute/lookups';
 import { ENTITIES, Part } from '../fetch/part';
 import type { Subgraph } from '../fetch/subgraph';
 import { Collector } from '../selection/collector';
 import { KEY_PREFIX, NO_ARGUMENTS, TYPENAME } from '../selection/selection';
-import type { Picked, Values } from '../selection/selection';
+import type { Values } from '../selection/selection';
 import { nameNode } from '../sources/directiveNodes';
 import type { Ownership } from './ownership';
 import type { Jump, Output, Route } from './route';
@@ -74,10 +75,7 @@ export class Router {
     const fields = collectFields(schema, this.fragments, this.variables, root, this.operation.selectionSet);
     const { outputs, legs } = this.split(root, fields, undefined, []);
     const starts = Array.from(legs, ([subgraph, { nodes, jumps }]) => {
-      const own = subgraph.plan.graph.schema.getQueryType() as GraphQLObjectType;
-      const parts = nodes.map((node) =>
-        this.partOf(subgraph, (collector) => collector.top(own, node.alias?.value ?? '', [node])),
-      );
+      const parts = nodes.map((node) => this.partOf(subgraph, node.alias?.value ?? '', [node]));
       return { subgraph, parts, jumps };
     });
     // The lookups keep this router alive, and have made their parts by now.
@@ -139,7 +137,7 @@ export class Router {
       const key = this.keyBetween(type, at, subgraph).map((name) => [name, KEY_PREFIX + name] as const);
       own.nodes.push(...key.map(([name, alias]) => fieldNode(name, alias)));
       const lookups = new Lookups(subgraph, [fieldNode(ENTITIES, ENTITIES, leg.nodes)], (selected, field) =>
-        this.partOf(subgraph, (collector, root) => collector.top(root, ENTITIES, selected, field)),
+        this.partOf(subgraph, ENTITIES, selected, field),
       );
       // Now, so that a mistake in an argument is met before anything is fetched.
       lookups.itemsFor([{ [TYPENAME]: type.name }], undefined);
@@ -176,13 +174,10 @@ export class Router {
     return own.getValues().some(({ name }) => !type.getValue(name));
   }
 
-  private partOf(
-    subgraph: Subgraph,
-    pick: (collector: Collector, root: GraphQLObjectType) => Picked | undefined,
-  ): Part {
+  private partOf(subgraph: Subgraph, key: string, nodes: readonly FieldNode[], field?: Field): Part {
     const { schema } = subgraph.plan.graph;
     const collector = new Collector(subgraph.plan, this.document, this.variables);
-    const top = pick(collector, schema.getQueryType() as GraphQLObjectType);
+    const top = collector.top(schema.getQueryType() as GraphQLObjectType, key, nodes, field);
     if (!top) throw new NoRoute();
     return new Part(subgraph, OperationTypeNode.QUERY, top, collector.usesOf(this.operation.directives));
   }

@@ -1,4 +1,6 @@
 import type { GraphQLObjectType, GraphQLResolveInfo } from 'graphql';
+import { writerOf } from '../../directives/policy/invalidators';
+import type { Writer } from '../../directives/policy/invalidators';
 import type { FieldPlan } from '../../directives/policy/plan';
 import type { Call } from '../../directives/policy/template';
 import { firedTypes } from '../../directives/policy/writeRule';
@@ -41,6 +43,12 @@ export class TagRules {
     named ??= new ArgumentTags(this.own.plan.graph, this.names, field, this.names.mentionedIn(field.name));
     this.arguments.set(field, named);
     return named;
+  }
+
+  /** A mutation, with the types that it can fire in any subgraph. */
+  writerOf(field: FieldPlan): Writer | undefined {
+    const writer = writerOf(field);
+    return writer && { ...writer, fired: [...writer.fired, ...this.namedAnywhere(field.field).types] };
   }
 
   /** Whether it is a mutation from which nothing can be inferred. */
