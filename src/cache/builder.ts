@@ -5,6 +5,8 @@ import type { Reporter } from '../support/reporter';
 import type { Entry } from './entry';
 import { Unstorable } from './freeze';
 import type { Freezer } from './freeze';
+import { Kind } from './frozen';
+import type { Frozen } from './frozen';
 import { endingAt, lifetimeOf } from './lifetime';
 import type { Loaded, Read } from './read';
 import type { Thawer } from './thaw';
@@ -34,7 +36,7 @@ export class Builder {
   async build(read: Read, id: string, loaded: Loaded, loadMs: number): Promise<Built | undefined> {
     if (!loaded.describe) return undefined;
     try {
-      return await this.entryOf(read, id, loaded.value, loaded.describe, loadMs);
+      return await this.entryOf(read, id, loaded, loaded.describe, loadMs);
     } catch (error) {
       const reason =
         error instanceof Unstorable
@@ -48,13 +50,13 @@ export class Builder {
   private async entryOf(
     { policy, visit: { stamp } }: Read,
     id: string,
-    original: unknown,
+    { value: original, isJson }: Loaded,
     describe: NonNullable<Loaded['describe']>,
     loadMs: number,
   ): Promise<Built> {
     const { clock, freezer, thawer, outageTtlMs } = this.parts;
     // Before anything is awaited, since the origin may go on changing its object.
-    const frozen = freezer.freeze(original);
+    const frozen: Frozen = isJson ? [Kind.Json, original as Frozen] : freezer.freeze(original);
     const value = thawer.thaw(frozen);
     const description = await describe();
     const tags = carriedTags(description.tags);
@@ -86,6 +88,8 @@ export class Builder {
 
   private fits(field: string, json: string): boolean {
     const { maxEntryBytes, reporter } = this.parts;
+    // No character takes more than three bytes.
+    if (3 * json.length <= maxEntryBytes) return true;
     const bytes = Buffer.byteLength(json);
     if (bytes <= maxEntryBytes) return true;
     reporter.warnOnce(

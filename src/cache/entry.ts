@@ -22,7 +22,7 @@ export interface Entry {
 }
 
 /** Change it with the layout below or with `Frozen`: other releases then see a miss. */
-const FORMAT = 'bw1:';
+const FORMAT = 'bw2:';
 const BODY_AT = FORMAT.length + digest('').length;
 
 /** Times count back from the expiry, which Redis keeps, so that no two machines compare clocks. */

@@ -27,6 +27,8 @@ export const Kind = {
   Encoded: 10,
   /** A registered class as a value, such as a Decimal's own `constructor`. */
   Class: 11,
+  /** Parsed JSON that nobody changes. It is not copied, and the arrays in it start with no kind. */
+  Json: 12,
 } as const;
 
 export type Kind = (typeof Kind)[keyof typeof Kind];

@@ -10,10 +10,22 @@ const RELEASE_RETRY_MS = 200;
 /** Often, so that nearly all of a claim's lease is left for a pause of this process. */
 const RENEWAL_MS = 100;
 
+/** Runs all that one turn of the event loop has asked for in one tick, so that the store can send it in one write. */
+function atEndOfTurn(): (dispatch: () => void) => void {
+  const due: (() => void)[] = [];
+  const runAll = (): void => {
+    for (const dispatch of due.splice(0)) dispatch();
+  };
+  return (dispatch) => {
+    if (due.push(dispatch) === 1) setImmediate(runAll);
+  };
+}
+
 function batched<Item, Reply>(
+  batchScheduleFn: (dispatch: () => void) => void,
   send: (items: readonly Item[]) => Promise<Reply[]>,
 ): (item: Item, visit: Visit) => Promise<Reply | undefined> {
-  const loader = new DataLoader(send, { cache: false, batchScheduleFn: setImmediate });
+  const loader = new DataLoader(send, { cache: false, batchScheduleFn });
   return (item, visit) =>
     loader.load(item).catch(() => {
       visit.skipsL2 = true;
@@ -38,9 +50,10 @@ export class L2 {
     private readonly store: EntryStore,
     private readonly clock: Clock,
   ) {
-    this.read = batched((keys) => store.read(keys));
-    this.claim = batched((claims) => store.claim(claims));
-    this.send = batched((writes) =>
+    const schedule = atEndOfTurn();
+    this.read = batched(schedule, (keys) => store.read(keys));
+    this.claim = batched(schedule, (claims) => store.claim(claims));
+    this.send = batched(schedule, (writes) =>
       this.writeAll(writes, clock.now() + CLAIM_LEASE_MS).then(() => writes.map(ignore)),
     );
     this.stopRenewing = every(clock, RENEWAL_MS, () => {

@@ -36,6 +36,8 @@ export interface Description {
 
 export interface Loaded {
   readonly value: unknown;
+  /** The value is parsed JSON that the front never changes, so all its readers can share one copy. */
+  readonly isJson?: boolean;
   /** Absent when the value holds errors, or is for this caller alone. */
   readonly describe?: (() => MaybePromise<Description>) | undefined;
 }

@@ -16,6 +16,10 @@ export interface Response<Payload> extends Pick<Trail, 'shadowed' | 'heat'> {
 
 const OVERHEAD_BYTES = 300;
 
+function sizeOf(texts: readonly string[]): number {
+  return texts.reduce((sum, text) => sum + text.length + 24, 0);
+}
+
 /** Finished responses, judged by the same log as their entries. They stay in this process, being cheap to remake. */
 export class Responses<Payload> {
   private readonly responses: LRUCache<string, Response<Payload>>;
@@ -55,15 +59,14 @@ export class Responses<Payload> {
     trail: Trail,
     make: () => { payload: Payload; bytes: number },
   ): Response<Payload> | undefined {
-    if (trail.spoiled || trail.epoch === undefined || !trail.first) return undefined;
-    const terms = { epoch: trail.epoch, seq: trail.seq, untilMs: trail.untilMs, tags: [...trail.tags] };
+    const { epoch, first, shadowed, heat } = trail;
+    if (trail.spoiled || epoch === undefined || !first) return undefined;
+    const { tags, untilMs } = trail;
+    const terms = { epoch, seq: trail.seq, tags, untilMs };
     if (!this.isUsable(terms)) return undefined;
     const { payload, bytes } = make();
-    const response = { payload, first: trail.first, shadowed: trail.shadowed, heat: trail.heat, ...terms };
-    const size = [...terms.tags, ...(trail.heat?.keys ?? [])].reduce(
-      (sum, text) => sum + text.length + 24,
-      bytes + 2 * key.length + OVERHEAD_BYTES,
-    );
+    const response = { epoch, seq: terms.seq, tags, untilMs, payload, first, shadowed, heat };
+    const size = bytes + 2 * key.length + OVERHEAD_BYTES + sizeOf(tags) + (heat ? sizeOf([...heat.keys]) : 0);
     this.responses.set(key, response, { size: Math.ceil(size) });
     return response;
   }

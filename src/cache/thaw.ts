@@ -62,6 +62,8 @@ export class Thawer {
         return this.instance(frozen);
       case Kind.Encoded:
         return this.decode(this.classes.get(first), frozen[2]);
+      case Kind.Json:
+        return first;
       case Kind.Class:
         return this.classes.get(first)?.type;
     }

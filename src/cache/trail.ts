@@ -2,7 +2,6 @@ import type { Entry } from './entry';
 
 /** The entries that a response was made from. The response is as valid as the weakest of them. */
 export class Trail {
-  readonly tags = new Set<string>();
   /** The read that a hit on the response is counted as. */
   first: { readonly field: string; readonly id: string; readonly isNull: boolean } | undefined;
   epoch: string | undefined;
@@ -15,8 +14,21 @@ export class Trail {
   /** The keys of its entries with `reload`, and when those must be read themselves again to stay known as hot. */
   heat: { readonly keys: Set<string>; readonly untilMs: number } | undefined;
 
+  /** Each entry's own list. Most responses have one, and then need no copy. */
+  private readonly lists: (readonly string[])[] = [];
+
   /** `hitsOnly`: a miss spoils it, for a front to which recording a one-off query would only be a cost. */
   constructor(readonly hitsOnly = false) {}
+
+  get tags(): readonly string[] {
+    const { lists } = this;
+    if (lists.length > 1) {
+      const union = new Set<string>();
+      for (const list of lists.splice(0)) for (const tag of list) union.add(tag);
+      lists.push([...union]);
+    }
+    return lists[0] ?? [];
+  }
 
   noteHeat(key: string, untilMs: number): void {
     (this.heat ??= { keys: new Set(), untilMs }).keys.add(key);
@@ -28,7 +40,7 @@ export class Trail {
       return;
     }
     this.first ??= { field, id: entry.id, isNull: entry.isNull };
-    for (const tag of entry.tags) this.tags.add(tag);
+    this.lists.push(entry.tags);
     this.seq = Math.min(this.seq, entry.seq);
     // It ends when the entry wants a refresh, since only a read of the entry sets that off.
     this.untilMs = Math.min(this.untilMs, entry.refreshAtMs, entry.freshUntilMs);

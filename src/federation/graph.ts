@@ -1,6 +1,7 @@
 import type { DocumentNode, ExecutionResult, GraphQLSchema } from 'graphql';
 import type { Trail } from '../cache/trail';
 import type { Visit } from '../invalidation/visit';
+import type { MaybePromise } from '../support/promises';
 
 export type HeaderValues = Readonly<Record<string, string>>;
 
@@ -62,7 +63,7 @@ export interface Caller {
   /** The forwarded headers, by lower-case name. They are part of the key. */
   readonly keyedHeaders: HeaderValues;
   /** Tracing and request ids: passed on, and not keyed. */
-  readonly passedHeaders: HeaderValues;
+  readonly passedHeaders: () => HeaderValues;
   /** Takes every entry that the response is made from, and is spoiled by any fetch that is not from one. */
   readonly trail: Trail | undefined;
   /** Stays true only if every fetch was PUBLIC throughout. */
@@ -85,8 +86,9 @@ export interface Operation {
 export interface Graph {
   /** What clients see. */
   readonly schema: GraphQLSchema;
-  execute(operation: Operation): Promise<ExecutionResult>;
-  subscribe(operation: Operation): Promise<AsyncIterable<ExecutionResult> | ExecutionResult>;
+  /** Stays synchronous while all that it reads is in L1. */
+  execute(operation: Operation): MaybePromise<ExecutionResult>;
+  subscribe(operation: Operation): MaybePromise<AsyncIterable<ExecutionResult> | ExecutionResult>;
 }
 
 /** A row of `breakwater check`. */

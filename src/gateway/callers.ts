@@ -26,7 +26,7 @@ export class Callers {
     return {
       visit,
       keyedHeaders: this.pick(headers, this.keyed),
-      passedHeaders: this.pick(headers, this.passed),
+      passedHeaders: () => this.pick(headers, this.passed),
       trail,
       isPublic: true,
       isPending: false,

@@ -71,6 +71,6 @@ export class Marks implements Position {
   }
 
   private markOf(tag: string): number {
-    return this.recent.get(tag) ?? this.older.get(tag) ?? 0;
+    return this.recent.get(tag) ?? (this.olderThrough === 0 ? 0 : (this.older.get(tag) ?? 0));
   }
 }

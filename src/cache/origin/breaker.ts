@@ -1,5 +1,3 @@
-import { circuitBreaker, CircuitState, ConsecutiveBreaker, handleType } from 'cockatiel';
-import type { CircuitBreakerPolicy } from 'cockatiel';
 import type { Clock } from '../../support/clock';
 import { BreakwaterError, isClientError } from '../../support/errors';
 import { deferred } from '../../support/promises';
@@ -19,19 +17,17 @@ const GRACE_MS = 250;
 interface Trial {
   readonly request: object;
   readonly sinceMs: number;
-  readonly abandon: () => void;
   /** Resolves with the verdict, or when the grace is over. */
   readonly graceEnded: Promise<void>;
 }
-
-class Failure extends Error {}
 
 /**
  * One field's circuit breaker. While open it lets one request through at a time, and the first success closes
  * it. So a resolver that throws for bad input never costs a lone good request its answer.
  */
 export class Breaker {
-  private readonly circuit: CircuitBreakerPolicy;
+  isOpen = false;
+  private failures = 0;
   /** One request with many aliases is one failure. */
   private readonly failed = new WeakSet<object>();
   private openedMs = -Infinity;
@@ -40,67 +36,72 @@ export class Breaker {
   constructor(
     private readonly clock: Clock,
     private readonly limits: BreakerLimits,
-  ) {
-    this.circuit = circuitBreaker(handleType(Failure), {
-      breaker: new ConsecutiveBreaker(limits.failures),
-      // The library would time the pause on the wall clock, which can jump.
-      halfOpenAfter: -Infinity,
-    });
-    this.circuit.onBreak(() => (this.openedMs = clock.now()));
+  ) {}
+
+  run<T>(request: object, refusal: () => Error, load: () => Promise<T>): Promise<T> {
+    return this.isOpen ? this.whileOpen(request, refusal, load) : this.count(request, load);
   }
 
-  get isOpen(): boolean {
-    return this.circuit.state !== CircuitState.Closed;
+  private async count<T>(request: object, load: () => Promise<T>): Promise<T> {
+    try {
+      const value = await load();
+      this.failures = 0;
+      return value;
+    } catch (error) {
+      if (this.isFailure(request, error) && ++this.failures >= this.limits.failures && !this.isOpen)
+        this.open();
+      throw error;
+    }
   }
 
-  async run<T>(request: object, refusal: () => Error, load: () => Promise<T>): Promise<T> {
-    const { state } = this.circuit;
-    if (state === CircuitState.Closed) return this.execute(request, load);
+  private async whileOpen<T>(request: object, refusal: () => Error, load: () => Promise<T>): Promise<T> {
+    const { trial } = this;
     const nowMs = this.clock.now();
-    if (state === CircuitState.Open && nowMs >= this.openedMs + this.limits.pauseMs)
-      return this.attempt(request, load);
-    if (state === CircuitState.HalfOpen && this.trial) {
-      // The trial's other loads go with it, since they may be one batch.
-      if (this.trial.request === request) return load();
-      if (nowMs >= this.trial.sinceMs + TRIAL_MS) this.trial.abandon();
-      if (nowMs < this.trial.sinceMs + GRACE_MS) {
-        await this.trial.graceEnded;
-        if (!this.isOpen) return this.execute(request, load);
-      }
+    if (!trial && nowMs >= this.openedMs + this.limits.pauseMs) return this.attempt(request, load);
+    // The trial's other loads go with it, since they may be one batch.
+    if (trial?.request === request) return load();
+    if (trial && nowMs >= trial.sinceMs + TRIAL_MS) this.open();
+    if (trial && nowMs < trial.sinceMs + GRACE_MS) {
+      await trial.graceEnded;
+      if (!this.isOpen) return this.count(request, load);
     }
     throw refusal();
   }
 
-  private attempt<T>(request: object, load: () => Promise<T>): Promise<T> {
+  private async attempt<T>(request: object, load: () => Promise<T>): Promise<T> {
     this.failed.delete(request);
-    const loading = load();
     const grace = deferred();
     const cancelTimer = this.clock.after(GRACE_MS, grace.resolve);
-    const verdict = new Promise<T>((resolve, reject) => {
-      const abandon = (): void => {
-        reject(new Error('The trial took too long'));
-      };
-      this.trial = { request, abandon, sinceMs: this.clock.now(), graceEnded: grace.promise };
-      loading.then(resolve, reject);
-    });
-    const afterVerdict = (): Promise<T> => {
+    const trial = (this.trial = { request, sinceMs: this.clock.now(), graceEnded: grace.promise });
+    try {
+      const value = await load();
+      this.failures = 0;
+      return value;
+    } catch (error) {
+      if (this.isFailure(request, error) && this.trial === trial) this.open();
+      throw error;
+    } finally {
+      if (this.trial === trial) this.close();
       cancelTimer();
       grace.resolve();
-      return loading;
-    };
-    return this.execute(request, () => verdict).then(afterVerdict, afterVerdict);
+    }
   }
 
-  private execute<T>(request: object, load: () => Promise<T>): Promise<T> {
-    const judged = (): Promise<T> =>
-      load().catch((cause: unknown) => {
-        // A busy lock says nothing about the origin.
-        if (isClientError(cause) || cause instanceof BreakwaterError || this.failed.has(request)) throw cause;
-        this.failed.add(request);
-        throw new Failure('The origin failed', { cause });
-      });
-    return this.circuit.execute(judged).catch((error: unknown) => {
-      throw error instanceof Failure ? error.cause : error;
-    });
+  /** Notes the request, if the error counts against the origin. A busy lock says nothing about that. */
+  private isFailure(request: object, error: unknown): boolean {
+    if (isClientError(error) || error instanceof BreakwaterError || this.failed.has(request)) return false;
+    this.failed.add(request);
+    return true;
+  }
+
+  private open(): void {
+    this.isOpen = true;
+    this.openedMs = this.clock.now();
+    this.trial = undefined;
+  }
+
+  private close(): void {
+    this.isOpen = false;
+    this.trial = undefined;
   }
 }

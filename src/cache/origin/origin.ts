@@ -23,13 +23,18 @@ export class Origin {
     const { field } = read.policy;
     // Executions nested in one request share its stamp.
     const request = read.visit.stamp;
-    const breaker = this.breakers.get(field) ?? new Breaker(this.clock, this.limits);
-    this.breakers.set(field, breaker);
+    const breaker = this.breakers.get(field) ?? this.addBreaker(field);
 
     const refusal = (reason: string) => () =>
       new BreakwaterError('ORIGIN_OVERLOADED', `${field} was not loaded: ${reason}.`);
     return this.permits.run(request, refusal('too many requests are loading already'), () =>
       breaker.run(request, refusal('its origin keeps failing'), load),
     );
+  }
+
+  private addBreaker(field: string): Breaker {
+    const breaker = new Breaker(this.clock, this.limits);
+    this.breakers.set(field, breaker);
+    return breaker;
   }
 }

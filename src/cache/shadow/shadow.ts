@@ -9,6 +9,7 @@ import type { Reporter } from '../../support/reporter';
 import type { Entry } from '../entry';
 import type { Verdict } from '../events';
 import type { Freezer } from '../freeze';
+import type { Tagged } from '../frozen';
 import type { Monitor } from '../monitor';
 import type { Origin } from '../origin/origin';
 import { patiently } from '../patiently';
@@ -164,12 +165,13 @@ export class Shadow {
       .then((look) => look ?? INCONCLUSIVE);
   }
 
-  private compare(entry: Entry, { value, describe }: Loaded): Look {
+  private compare(entry: Entry, { value, isJson, describe }: Loaded): Look {
     const { freezer, monitor } = this.parts;
     const show = (key: string): string => (monitor.fieldNames.has(key) ? key : '*');
     if (!describe) return INCONCLUSIVE;
     try {
-      const path = difference(entry.value, freezer.freeze(value), show);
+      const stored = isJson ? freezer.freeze((entry.value as Tagged)[1]) : entry.value;
+      const path = difference(stored, freezer.freeze(value), show);
       return { verdict: path ? 'different' : 'same', path: path?.join('.') ?? '' };
     } catch {
       return INCONCLUSIVE;

@@ -5,6 +5,7 @@ import { UsageError } from '../../support/errors';
 import { chain, gather } from '../../support/promises';
 import type { MaybePromise } from '../../support/promises';
 import type { Inspector, Texts } from '../schema/inspector';
+import { joined } from '../schema/joined';
 import type { Field, TypeGraph } from '../schema/typeGraph';
 import { inputsOf, inputTextsAt } from '../tags/argumentTags';
 import type { Inputs } from '../tags/argumentTags';
@@ -150,13 +151,13 @@ export class Template {
 
   fill(call: Call, result?: unknown): MaybePromise<Filled> {
     return chain(this.values(call, result), (values) => {
-      const all = values.flat();
+      const all = joined(values);
       const tooMany = values.reduce((count, { length }) => count * length, 1) > MAX_TEXTS;
       let texts = tooMany ? [] : this.literals.slice(0, 1);
       for (const [i, choices] of values.entries()) {
         const present = choices.filter((choice) => choice !== undefined).map(String);
-        texts = texts.flatMap((start) =>
-          present.map((choice) => start + choice + (this.literals[i + 1] ?? '')),
+        texts = joined(
+          texts.map((start) => present.map((choice) => start + choice + (this.literals[i + 1] ?? ''))),
         );
       }
       return { texts, hasNull: all.includes(null), hasUnknown: tooMany || all.includes(undefined) };

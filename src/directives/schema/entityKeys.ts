@@ -1,5 +1,5 @@
-import { getNamedType, isLeafType, Kind } from 'graphql';
-import type { GraphQLObjectType, SelectionSetNode } from 'graphql';
+import { getNamedType, getNullableType, GraphQLID, GraphQLString, isLeafType, Kind } from 'graphql';
+import type { GraphQLField, GraphQLObjectType, SelectionSetNode } from 'graphql';
 import { directivesOn } from './directivesOn';
 import { parseFieldSet } from './parseFieldSet';
 
@@ -32,4 +32,15 @@ export function entityKeys(type: GraphQLObjectType): EntityKey[] {
   if (id && isLeafType(getNamedType(id.type)) && !hasOwnKey)
     keys.push({ paths: [['id']], optional: keys.length > 0 });
   return keys;
+}
+
+/** The field of a type's only key, if it is an `ID` or a `String`. Those show a text or an integer as it is. */
+export function plainKey(
+  type: GraphQLObjectType,
+  keys: readonly EntityKey[],
+): GraphQLField<unknown, unknown> | null {
+  const [name = '', ...more] = keys.flatMap(({ paths }) => paths.flat());
+  const field = more.length === 0 ? type.getFields()[name] : undefined;
+  const scalar = field && getNullableType(field.type);
+  return field && (scalar === GraphQLID || scalar === GraphQLString) ? field : null;
 }

@@ -44,7 +44,8 @@ export class Inspector {
   ) {}
 
   typeOf(type: GraphQLNamedType, value: unknown): MaybePromise<GraphQLObjectType | undefined> {
-    if (!isAbstractType(type)) return isObjectType(type) ? type : undefined;
+    if (isObjectType(type)) return type;
+    if (!isAbstractType(type)) return undefined;
     const resolveType = type.resolveType ?? defaultTypeResolver;
     return chain(
       attempt(() => resolveType(value, this.context, this.infoWith({}), type)),

@@ -1,7 +1,7 @@
 import { getNamedType, isAbstractType, isEnumType, isObjectType } from 'graphql';
 import type { GraphQLField, GraphQLNamedType, GraphQLObjectType, GraphQLSchema, GraphQLType } from 'graphql';
 import { digest } from '../../support/digest';
-import { entityKeys } from './entityKeys';
+import { entityKeys, plainKey } from './entityKeys';
 import type { EntityKey } from './entityKeys';
 
 export type Field = GraphQLField<unknown, unknown>;
@@ -13,11 +13,12 @@ export interface Declared {
   readonly wrappers: readonly GraphQLObjectType[];
 }
 
-function memoized<K, V>(compute: (key: K) => V): (key: K) => V {
+function memoized<K, V extends object | string | null>(compute: (key: K) => V): (key: K) => V {
   const known = new Map<K, V>();
   return (key) => {
-    if (!known.has(key)) known.set(key, compute(key));
-    return known.get(key) as V;
+    let value = known.get(key);
+    if (value === undefined) known.set(key, (value = compute(key)));
+    return value;
   };
 }
 
@@ -25,6 +26,10 @@ function memoized<K, V>(compute: (key: K) => V): (key: K) => V {
 export class TypeGraph {
   readonly keysOf = memoized((type: GraphQLObjectType): readonly EntityKey[] =>
     this.isRoot(type) ? [] : entityKeys(type),
+  );
+
+  readonly plainKeyOf = memoized((type: GraphQLObjectType): Field | null =>
+    plainKey(type, this.keysOf(type)),
   );
 
   /** The fields that lead to other objects. `payload.query` leads to a root, which holds nothing itself. */
@@ -40,6 +45,15 @@ export class TypeGraph {
     return [
       ...new Set(['id', '_id', ...keys.flatMap(({ paths }) => paths.flatMap((path) => path.slice(0, 1)))]),
     ];
+  });
+
+  private readonly objectTypesByName = memoized((type: GraphQLNamedType): readonly GraphQLObjectType[] => {
+    const types = isAbstractType(type)
+      ? this.schema.getPossibleTypes(type)
+      : isObjectType(type)
+        ? [type]
+        : [];
+    return types.filter((object) => !this.isRoot(object));
   });
 
   private readonly declaredByName = memoized((type: GraphQLNamedType): Declared => {
@@ -94,13 +108,7 @@ export class TypeGraph {
   }
 
   objectTypesOf(type: GraphQLType): readonly GraphQLObjectType[] {
-    const named = getNamedType(type);
-    const types = isAbstractType(named)
-      ? this.schema.getPossibleTypes(named)
-      : isObjectType(named)
-        ? [named]
-        : [];
-    return types.filter((object) => !this.isRoot(object));
+    return this.objectTypesByName(getNamedType(type));
   }
 
   declared(type: GraphQLType): Declared {

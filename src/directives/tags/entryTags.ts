@@ -1,11 +1,13 @@
-import { getNullableType, isListType } from 'graphql';
+import { getNamedType, getNullableType, isListType } from 'graphql';
 import type { GraphQLObjectType, GraphQLOutputType } from 'graphql';
 import { ANY_TYPE, carriedTags, EVERYTHING, listTag, typeOfTag } from '../../invalidation/tags';
-import { isThenable } from '../../support/promises';
-import type { Call, Template } from '../policy/template';
+import { chain, gather, isThenable } from '../../support/promises';
+import type { MaybePromise } from '../../support/promises';
+import type { Call, Filled, Template } from '../policy/template';
 import { listTagsOf } from '../policy/writeRule';
 import type { TypeGraph } from '../schema/typeGraph';
 import { holdingsOf, identityTags } from './resultTags';
+import type { Holdings } from './resultTags';
 
 export interface TaggedField {
   readonly graph: TypeGraph;
@@ -16,10 +18,14 @@ export interface TaggedField {
   named(call: Call): string[];
 }
 
+type Facts = [Holdings, own: (string | undefined)[], isNamedEntity: boolean, Filled[] | undefined];
+
 /** The tags that one field's entries carry. */
 export class EntryTags {
   private readonly declared: string[];
   private readonly lists: string[];
+  /** The types of `lists`. */
+  private readonly listed: string[];
   private readonly isList: boolean;
 
   constructor(private readonly field: TaggedField) {
@@ -29,6 +35,7 @@ export class EntryTags {
       ({ name }) => name,
     );
     this.lists = listTagsOf(graph, field);
+    this.listed = this.lists.map(typeOfTag);
     this.isList = isListType(getNullableType(type));
   }
 
@@ -36,60 +43,65 @@ export class EntryTags {
   expected(call: Call): string[] {
     const { graph, parent, templates } = this.field;
     const named = this.named(call);
+    const tags = [...this.declared, ...named];
     const own = identityTags(graph, call.inspector, parent, call.parent);
-    const filled = (templates ?? [])
-      .filter(({ sources }) => !sources.has('result'))
-      .map((tag) => tag.fill(call));
-    const isLookup = !this.isList && named.some((tag) => this.lists.includes(listTag(typeOfTag(tag))));
-    return carriedTags([
-      ...this.declared,
-      ...named,
-      ...(isThenable(own) ? [] : own.filter((tag) => tag !== undefined)),
-      ...filled.flatMap((tags) => (isThenable(tags) ? [] : tags.texts)),
-      ...(templates || isLookup ? [] : this.lists),
-    ]);
+    if (!isThenable(own)) for (const tag of own) if (tag !== undefined) tags.push(tag);
+    for (const template of templates ?? []) {
+      const filled = template.sources.has('result') ? undefined : template.fill(call);
+      if (filled && !isThenable(filled)) for (const text of filled.texts) tags.push(text);
+    }
+    const isLookup = !this.isList && named.some((tag) => this.listed.includes(typeOfTag(tag)));
+    return carriedTags(templates || isLookup ? tags : [...tags, ...this.lists]);
   }
 
-  async of(call: Call, result: unknown): Promise<string[]> {
+  /** A tag may be listed twice. It stays synchronous unless a resolver or a promise in the result is awaited. */
+  of(call: Call, result: unknown): MaybePromise<string[]> {
     const { graph, parent, type, templates } = this.field;
-    const { inspector } = call;
     const named = this.named(call);
-    const { entities, types, unseen, embedded } = await holdingsOf(graph, inspector, type, result);
-    const own = await identityTags(graph, inspector, parent, call.parent);
-    const tags = [
-      ...this.declared,
-      ...named,
-      ...own.map((tag) => tag ?? listTag(parent.name)),
-      ...entities,
-      ...types,
-      ...[...unseen, ...embedded].map(listTag),
-    ];
+    const facts = gather<unknown>([
+      holdingsOf(graph, call.inspector, type, result),
+      identityTags(graph, call.inspector, parent, call.parent),
+      templates === undefined && this.isNamedEntity(call, result, named),
+      templates && gather(templates.map((template) => template.fill(call, result))),
+    ]);
+    return chain(facts, (found) => this.join(named, found as Facts));
+  }
 
-    let keepsLists = templates === undefined && !(await this.isNamedEntity(call, result, named));
-    for (const template of templates ?? []) {
-      const { texts, hasNull, hasUnknown } = await template.fill(call, result);
+  private join(named: readonly string[], [holdings, own, isNamedEntity, filled = []]: Facts): string[] {
+    const { parent, templates } = this.field;
+    const tags = this.declared.concat(named, holdings.entities, holdings.types);
+    for (const tag of own) tags.push(tag ?? listTag(parent.name));
+    for (const type of holdings.unseen) tags.push(listTag(type));
+    for (const type of holdings.embedded) tags.push(listTag(type));
+
+    let keepsLists = templates === undefined && !isNamedEntity;
+    for (const [i, { texts, hasNull, hasUnknown }] of filled.entries()) {
       for (const text of texts) tags.push(text);
       if (!hasNull && !hasUnknown && texts.length > 0) continue;
       // A tag that could not be filled in replaces nothing, and any tag of its kind may be the one.
       keepsLists = true;
-      if (template.widest !== EVERYTHING) tags.push(listTag(template.widest));
+      const { widest } = templates?.[i] as Template;
+      if (widest !== EVERYTHING) tags.push(listTag(widest));
     }
-    return keepsLists ? [...tags, ...this.lists] : tags;
+    if (keepsLists) for (const tag of this.lists) tags.push(tag);
+    return tags;
   }
 
   private named(call: Call): string[] {
-    return this.field.named(call).filter((tag) => typeOfTag(tag) !== ANY_TYPE);
+    const named = this.field.named(call);
+    return named.length === 0 ? named : named.filter((tag) => typeOfTag(tag) !== ANY_TYPE);
   }
 
   /** Whether the result is the one entity that was asked for, which no other entity's change can replace. */
-  private async isNamedEntity(
+  private isNamedEntity(
     { inspector }: Call,
     result: unknown,
     named: readonly string[],
-  ): Promise<boolean> {
+  ): MaybePromise<boolean> {
     if (this.isList || named.length === 0 || result === null || result === undefined) return false;
-    const type = await inspector.typeOf(getNullableType(this.field.type) as GraphQLObjectType, result);
-    const tags = type ? await identityTags(this.field.graph, inspector, type, result) : [];
-    return tags.some((tag) => tag !== undefined && named.includes(tag));
+    const tags = chain(inspector.typeOf(getNamedType(this.field.type), result), (type) =>
+      type ? identityTags(this.field.graph, inspector, type, result) : [],
+    );
+    return chain(tags, (found) => found.some((tag) => tag !== undefined && named.includes(tag)));
   }
 }

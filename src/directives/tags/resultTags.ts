@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { getNamedType, getNullableType, isListType } from 'graphql';
+import { getNullableType, isListType } from 'graphql';
 import type { GraphQLObjectType, GraphQLOutputType } from 'graphql';
 import { entityTag } from '../../invalidation/tags';
 import { chain, gather, isThenable } from '../../support/promises';
@@ -8,21 +8,29 @@ import type { Inspector } from '../schema/inspector';
 import { joined } from '../schema/joined';
 import type { TypeGraph } from '../schema/typeGraph';
 
-/** What a value holds, found by walking it along its declared types. */
+/** What a value holds, found by walking it along its declared types. An entity may be listed twice. */
 export interface Holdings {
   /** A tag for each key of each entity. */
-  readonly entities: Set<string>;
+  readonly entities: readonly string[];
   /** Every object type that was met, or was declared where nothing could be seen. */
-  readonly types: Set<string>;
+  readonly types: readonly string[];
   /** Entity types that the value returns without showing which ones. */
-  readonly unseen: Set<string>;
+  readonly unseen: readonly string[];
   /** Entity types whose membership inside another entity can change: embedded lists and nulls. */
-  readonly embedded: Set<string>;
+  readonly embedded: readonly string[];
 }
 
 /** On an object that was fetched with a selection: the values of each link that was selected, by field. */
 export const SELECTED_LINKS = Symbol('selected links');
 export type SelectedLinks = ReadonlyMap<string, readonly unknown[]>;
+
+function propertyOf(value: unknown, name: string): unknown {
+  try {
+    return (value as Record<string, unknown> | null | undefined)?.[name];
+  } catch {
+    return undefined;
+  }
+}
 
 /** A tag per key. `undefined` stands for a key whose value cannot be seen. */
 export function identityTags(
@@ -31,7 +39,12 @@ export function identityTags(
   type: GraphQLObjectType,
   value: unknown,
 ): MaybePromise<(string | undefined)[]> {
-  const perKey = graph.keysOf(type).map(({ paths, optional }) =>
+  const plain = graph.plainKeyOf(type);
+  const id = plain && !plain.resolve ? propertyOf(value, plain.name) : undefined;
+  if (typeof id === 'string' || Number.isSafeInteger(id)) return [entityTag(type.name, String(id))];
+  const keys = graph.keysOf(type);
+  if (keys.length === 0) return [];
+  const perKey = keys.map(({ paths, optional }) =>
     chain(gather(paths.map((path) => inspector.textsAt(type, value, path))), (texts) => {
       const parts = joined(texts);
       if (parts.every((part) => typeof part === 'string')) return [entityTag(type.name, parts.join(':'))];
@@ -50,61 +63,73 @@ function holdsRow(value: unknown, keyNames: readonly string[], depth = 3): boole
   return parts.some((part) => holdsRow(part, keyNames, depth - 1));
 }
 
+function addOnce(names: string[], name: string): void {
+  if (!names.includes(name)) names.push(name);
+}
+
 class Walk implements Holdings {
-  readonly entities = new Set<string>();
-  readonly types = new Set<string>();
-  readonly unseen = new Set<string>();
-  readonly embedded = new Set<string>();
-  readonly pending: Promise<unknown>[] = [];
-  private readonly visited = new Map<object, GraphQLObjectType[]>();
+  readonly entities: string[] = [];
+  readonly types: string[] = [];
+  readonly unseen: string[] = [];
+  readonly embedded: string[] = [];
+  private readonly pending: PromiseLike<unknown>[] = [];
+  private visited: Map<object, GraphQLObjectType[]> | undefined;
 
   constructor(
     private readonly graph: TypeGraph,
     private readonly inspector: Inspector,
   ) {}
 
+  settled(): MaybePromise<Holdings> {
+    return this.pending.length === 0 ? this : Promise.all(this.pending.splice(0)).then(() => this.settled());
+  }
+
   value(value: unknown, type: GraphQLOutputType, inEntity: boolean): void {
     const nullable = getNullableType(type);
-    const hidden = (): void => {
-      this.hidden(type, inEntity);
-    };
     if (value === null || value === undefined) {
-      if (inEntity) hidden();
-    } else if (types.isPromise(value)) {
-      this.pending.push(value.then((settled) => this.value(settled, type, inEntity), hidden));
+      if (inEntity) this.hidden(type, inEntity);
+    } else if (isThenable(value) && types.isPromise(value)) {
+      const onFailure = (): void => this.hidden(type, inEntity);
+      this.pending.push(value.then((settled) => this.value(settled, type, inEntity), onFailure));
     } else if (typeof value !== 'object' || isThenable(value) || value instanceof Error) {
       // Another kind of thenable may be a query that runs each time it is awaited.
-      hidden();
+      this.hidden(type, inEntity);
     } else if (isListType(nullable)) {
       const isList = Array.isArray(value) || types.isSet(value);
-      if (inEntity || !isList) hidden();
+      if (inEntity || !isList) this.hidden(type, inEntity);
       if (isList) for (const item of value) this.value(item, nullable.ofType, inEntity);
     } else {
-      this.when(this.inspector.typeOf(getNamedType(type), value), (found) => {
+      this.when(this.inspector.typeOf(nullable, value), (found) => {
         if (found) this.object(value, found, inEntity);
-        else hidden();
+        else this.hidden(type, inEntity);
       });
     }
   }
 
   private object(value: object, type: GraphQLObjectType, inEntity: boolean): void {
-    const visitedAs = this.visited.get(value) ?? [];
-    if (visitedAs.includes(type) || this.graph.isRoot(type)) return;
-    this.visited.set(value, [...visitedAs, type]);
-    this.types.add(type.name);
+    const { graph } = this;
+    const hasLinks = graph.linksOf(type).length > 0;
+    if (graph.isRoot(type) || (hasLinks && !this.isFirstVisit(value, type))) return;
+    addOnce(this.types, type.name);
 
-    this.when(identityTags(this.graph, this.inspector, type, value), (tags) => {
+    this.when(identityTags(graph, this.inspector, type, value), (tags) => {
       for (const tag of tags) {
-        if (tag === undefined) (inEntity ? this.embedded : this.unseen).add(type.name);
-        else this.entities.add(tag);
+        if (tag === undefined) addOnce(inEntity ? this.embedded : this.unseen, type.name);
+        else this.entities.push(tag);
       }
     });
-    this.links(value as Record<string, unknown>, type, inEntity || this.graph.isEntity(type));
+    if (hasLinks) this.links(value as Record<string, unknown>, type, inEntity || graph.isEntity(type));
+  }
+
+  private isFirstVisit(value: object, type: GraphQLObjectType): boolean {
+    const visitedAs = (this.visited ??= new Map<object, GraphQLObjectType[]>()).get(value) ?? [];
+    if (visitedAs.includes(type)) return false;
+    this.visited.set(value, [...visitedAs, type]);
+    return true;
   }
 
   private links(value: Record<string, unknown>, type: GraphQLObjectType, inEntity: boolean): void {
     const links = this.graph.linksOf(type);
-    if (links.length === 0) return;
     const selected = (value as { [SELECTED_LINKS]?: SelectedLinks })[SELECTED_LINKS];
     if (selected) {
       for (const field of links) {
@@ -130,8 +155,8 @@ class Walk implements Holdings {
 
   private hidden(type: GraphQLOutputType, inEntity: boolean): void {
     const { entities, wrappers } = this.graph.declared(type);
-    for (const { name } of entities) (inEntity ? this.embedded : this.unseen).add(name);
-    for (const { name } of wrappers) this.types.add(name);
+    for (const { name } of entities) addOnce(inEntity ? this.embedded : this.unseen, name);
+    for (const { name } of wrappers) addOnce(this.types, name);
   }
 
   private when<T>(value: MaybePromise<T>, next: (value: T) => void): void {
@@ -140,14 +165,13 @@ class Walk implements Holdings {
   }
 }
 
-export async function holdingsOf(
+export function holdingsOf(
   graph: TypeGraph,
   inspector: Inspector,
   type: GraphQLOutputType,
   value: unknown,
-): Promise<Holdings> {
+): MaybePromise<Holdings> {
   const walk = new Walk(graph, inspector);
   if (graph.objectTypesOf(type).length > 0) walk.value(value, type, false);
-  while (walk.pending.length > 0) await Promise.all(walk.pending.splice(0));
-  return walk;
+  return walk.settled();
 }

@@ -62,7 +62,7 @@ export class WriteTags {
       return [
         ...entities,
         ...unseen,
-        ...this.rule.alternatives.filter((type) => types.has(type)),
+        ...this.rule.alternatives.filter((type) => types.includes(type)),
         ...this.presumed([...named, ...entities]),
         ...(await filled(this.late, call, result)),
       ];

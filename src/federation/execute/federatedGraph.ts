@@ -5,6 +5,7 @@ import { isAsyncIterable, mapAsyncIterator } from '@graphql-tools/utils';
 import type { Executor } from '@graphql-tools/utils';
 import { getOperationAST, OperationTypeNode } from 'graphql';
 import type { DocumentNode, ExecutionResult, GraphQLSchema, OperationDefinitionNode } from 'graphql';
+import type { MaybePromise } from '../../support/promises';
 import { Execution } from '../fetch/execution';
 import type { Subgraph } from '../fetch/subgraph';
 import type { Graph, Operation } from '../graph';
@@ -51,17 +52,21 @@ export class FederatedGraph implements Graph {
     });
   }
 
-  execute(operation: Operation): Promise<ExecutionResult> {
-    return this.subscribe(operation) as Promise<ExecutionResult>;
+  execute(operation: Operation): MaybePromise<ExecutionResult> {
+    return this.subscribe(operation) as MaybePromise<ExecutionResult>;
   }
 
-  async subscribe(request: Operation): Promise<AsyncIterable<ExecutionResult> | ExecutionResult> {
-    const { document, operationName, variables, caller } = request;
-    const operation = getOperationAST(document, operationName);
+  subscribe(request: Operation): MaybePromise<AsyncIterable<ExecutionResult> | ExecutionResult> {
+    const operation = getOperationAST(request.document, request.operationName) ?? undefined;
     const isQuery = operation?.operation === OperationTypeNode.QUERY;
-    const routed = isQuery && this.routed.execute(request, operation);
-    if (routed) return routed;
+    return (isQuery ? this.routed.execute(request, operation) : undefined) ?? this.stitch(request, operation);
+  }
 
+  private async stitch(
+    { document, operationName, variables, caller }: Operation,
+    operation: OperationDefinitionNode | undefined,
+  ): Promise<AsyncIterable<ExecutionResult> | ExecutionResult> {
+    const isQuery = operation?.operation === OperationTypeNode.QUERY;
     const execution = new Execution(caller, isQuery);
     if (!isQuery) execution.spoil();
     const errors = new PlantedErrors();

@@ -14,6 +14,8 @@ import type {
   GraphQLSchema,
   OperationDefinitionNode,
 } from 'graphql';
+import { chain } from '../../support/promises';
+import type { MaybePromise } from '../../support/promises';
 import { failedAnswer } from '../fetch/answer';
 import type { Answer, PartError } from '../fetch/answer';
 import { Execution } from '../fetch/execution';
@@ -92,7 +94,7 @@ export class UpstreamGraph implements Graph {
     );
   }
 
-  async execute(request: Operation): Promise<ExecutionResult> {
+  execute(request: Operation): MaybePromise<ExecutionResult> {
     const bound = this.bind(request);
     const execution = new Execution(request.caller, true);
     if ('errors' in bound) {
@@ -100,23 +102,13 @@ export class UpstreamGraph implements Graph {
       return bound;
     }
     const { isQuery, keys, local } = bound.prepared;
-    const variableValues = request.variables;
-    const assembly = new Assembly(
-      keys,
-      local && (await execute({ schema: this.schema, document: local, variableValues })),
-    );
+    const own = local && execute({ schema: this.schema, document: local, variableValues: request.variables });
     // Mutations run one by one, and each has invalidated before the next begins.
-    for (const batch of isQuery ? [bound.items] : bound.items.map((item) => [item])) {
-      const answers = await fetchItems(this.upstream, execution, batch);
-      batch.forEach(({ part }, i) => assembly.add(part.top, answers[i] as Answer));
-      if (assembly.isNull) break;
-    }
-    const result = assembly.result();
-    if (result.errors) execution.spoil();
-    return result;
+    const batches = isQuery ? [bound.items] : bound.items.map((item) => [item]);
+    return chain(own, (result) => this.assemble(new Assembly(keys, result), execution, batches));
   }
 
-  async subscribe(request: Operation): Promise<AsyncIterable<ExecutionResult> | ExecutionResult> {
+  subscribe(request: Operation): MaybePromise<AsyncIterable<ExecutionResult> | ExecutionResult> {
     const bound = this.bind(request);
     const [item] = 'errors' in bound ? [] : bound.items;
     if (item?.part.kind !== 'subscription') return this.execute(request);
@@ -125,6 +117,24 @@ export class UpstreamGraph implements Graph {
     return subscribeItem(this.upstream, execution, item, (answer) =>
       new Assembly([]).add(item.part.top, answer).result(),
     );
+  }
+
+  /** Takes `batches` over. */
+  private assemble(
+    assembly: Assembly,
+    execution: Execution,
+    batches: Item[][],
+  ): MaybePromise<ExecutionResult> {
+    const batch = batches.shift();
+    if (batch && !assembly.isNull) {
+      return chain(fetchItems(this.upstream, execution, batch), (answers) => {
+        batch.forEach(({ part }, i) => assembly.add(part.top, answers[i] as Answer));
+        return this.assemble(assembly, execution, batches);
+      });
+    }
+    const result = assembly.result();
+    if (result.errors) execution.spoil();
+    return result;
   }
 
   private bind({

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { listTag } from '../../invalidation/tags';
-import { pathsOf, selectionOf } from '../selection/paths';
+import { holdingText, pathsOf, selectionOf } from '../selection/paths';
 import { Part } from './part';
 import type { Subgraph } from './subgraph';
 
@@ -21,14 +21,8 @@ export interface Widened {
   readonly links?: ReadonlyMap<string, readonly string[]>;
 }
 
-const textOf = (paths: readonly string[]): string => ` ${paths.toSorted().join(' ')} `;
-
 export function asAsked(part: Part): Widened {
-  return { part, holds: textOf(part.paths ?? []) };
-}
-
-export function covers(holds: string, paths: readonly string[]): boolean {
-  return paths.every((path) => holds.includes(` ${path} `));
+  return { part, holds: part.holds };
 }
 
 function isBelow(path: string, root: string): boolean {
@@ -76,12 +70,12 @@ export class Demand {
     }
     if (more.length === 0) return asAsked(own);
 
-    const widest = this.holding(own, textOf([...asked, ...more]));
+    const widest = this.holding(own, holdingText([...asked, ...more]));
     const { length } = more;
     // No mutation writes these, but a change feed or a command may.
     for (const [path, tags] of widest.links ?? [])
       if (more.includes(path) && log.marks.lastFired(tags, 0) > log.marks.floor) leaveOut(path);
-    return more.length === length ? widest : this.holding(own, textOf([...asked, ...more]));
+    return more.length === length ? widest : this.holding(own, holdingText([...asked, ...more]));
   }
 
   /** The part with just these fields, or the caller's own if they are too many. */

@@ -5,27 +5,25 @@ import type { Caller, HeaderValues } from '../graph';
 const CREDENTIALS = ['authorization', 'cookie'];
 
 function digestOf(headers: HeaderValues): string {
-  const entries = Object.entries(headers).sort(([a], [b]) => (a < b ? -1 : 1));
-  return entries.length === 0 ? '' : digest(JSON.stringify(entries));
+  const names = Object.keys(headers);
+  return names.length === 0 ? '' : digest(JSON.stringify(names.sort().map((name) => [name, headers[name]])));
 }
 
 export function withoutCredentials(headers: HeaderValues): HeaderValues {
-  return Object.fromEntries(Object.entries(headers).filter(([name]) => !CREDENTIALS.includes(name)));
+  const others: Record<string, string> = {};
+  for (const name in headers) if (!CREDENTIALS.includes(name)) others[name] = headers[name] as string;
+  return others;
 }
 
 /** What a caller's fetches are sent with and keyed by. The two go together: a subgraph varies only on what it is sent. */
 export class Credentials {
   private ownKey: string | undefined;
   private publicKey: string | undefined;
-  private knownViewer: string | null | undefined;
 
   constructor(private readonly caller: Caller) {}
 
-  /** Null for an anonymous caller. */
-  get viewer(): string | null {
-    if (this.knownViewer !== undefined) return this.knownViewer;
-    const values = CREDENTIALS.map((name) => this.caller.keyedHeaders[name] ?? '');
-    return (this.knownViewer = values.some(Boolean) ? digest(JSON.stringify(values)) : null);
+  get isAnonymous(): boolean {
+    return !CREDENTIALS.some((name) => this.caller.keyedHeaders[name]);
   }
 
   key(isPublic: boolean): string {
@@ -36,7 +34,7 @@ export class Credentials {
   }
 
   headers(isPublic: boolean): HeaderValues {
-    const headers = { ...this.caller.passedHeaders, ...this.caller.keyedHeaders };
+    const headers = { ...this.caller.passedHeaders(), ...this.caller.keyedHeaders };
     return isPublic ? withoutCredentials(headers) : headers;
   }
 }
@@ -62,6 +60,6 @@ export class Execution {
 
 /** For a fetch that no client asked for. */
 export function unattended(visit: Visit, keyedHeaders: HeaderValues): Execution {
-  const caller = { visit, keyedHeaders, passedHeaders: {}, trail: undefined };
+  const caller = { visit, keyedHeaders, passedHeaders: () => ({}), trail: undefined };
   return new Execution({ ...caller, isPublic: true, isPending: false, setCookie: [] }, true);
 }

@@ -30,9 +30,10 @@ export function fetchItems(
   items: readonly Item[],
 ): MaybePromise<Answer[]> {
   const { caller, credentials } = execution;
-  const loaders = new Map<unknown, DataLoader<Item, Answer>>();
+  let loaders: Map<unknown, DataLoader<Item, Answer>> | undefined;
   const ask = (item: Item, isRead = true): Promise<Answer> => {
     const group = groupOf(item, isRead);
+    loaders ??= new Map();
     const loader =
       loaders.get(group) ?? new DataLoader((batch) => send(subgraph, execution, batch), { cache: false });
     loaders.set(group, loader);
@@ -41,7 +42,7 @@ export function fetchItems(
 
   const answers = items.map((item) => {
     const { policy, scope, id } = item.part;
-    if (!policy || !execution.readsCache || (scope === 'PRIVATE' && credentials.viewer === null)) {
+    if (!policy || !execution.readsCache || (scope === 'PRIVATE' && credentials.isAnonymous)) {
       execution.spoil();
       if (policy) {
         const place = { visit: caller.visit, scope, path: () => item.path ?? [] };

@@ -5,7 +5,7 @@ import type { Scope } from '../../directives/policy/cachedRule';
 import { digest } from '../../support/digest';
 import type { SubgraphRequest } from '../graph';
 import { Canonical, longLiterals } from '../selection/canonical';
-import { fixedPaths, pathsOf } from '../selection/paths';
+import { covers, fixedPaths, holdingText, pathsOf } from '../selection/paths';
 import type { Path } from '../selection/reshape';
 import { everyField, NO_ARGUMENTS } from '../selection/selection';
 import type { Picked, Use, Values } from '../selection/selection';
@@ -38,8 +38,11 @@ export class Part {
   readonly preface: string;
   /** The fields that it asks for, if an entry of any selection that has them all can answer it. */
   readonly paths: readonly string[] | undefined;
+  /** Its paths, as its entries record them. */
+  readonly holds: string;
   /** Stands for it in a key. Parts with `paths` that can share entries have the same. */
   readonly id: string;
+  private lastHolder: string | undefined;
 
   constructor(
     { name, plan, fingerprint, written, widen }: Subgraph,
@@ -72,11 +75,20 @@ export class Part {
     // A literal is in the id, so there would be a demand for each value, with nothing to learn from.
     const paths = isShared && this.literals.size === 0 ? pathsOf(top) : undefined;
     this.paths = paths && [...paths.keys()];
+    this.holds = holdingText(this.paths ?? []);
     const selection = paths ? [uses, fixedPaths(plan.graph, paths, written)] : this.text;
     // The policy follows from the fingerprint and the text, but for the keys that were added to the text.
     this.id = rule
       ? digest(JSON.stringify([fingerprint, rule, this.preface, [...this.literals], selection]))
       : '';
+  }
+
+  /** Whether an entry with these paths can answer it. Most entries have the same as the last. */
+  isHeldBy(holds: string): boolean {
+    if (holds === this.lastHolder) return true;
+    if (!covers(holds, this.paths ?? [])) return false;
+    this.lastHolder = holds;
+    return true;
   }
 }
 

@@ -11,7 +11,6 @@ import type { Path } from '../selection/reshape';
 import { expectedTags, partTags } from '../tags/partTags';
 import { cachedAnswer, failedAnswer } from './answer';
 import type { Answer } from './answer';
-import { asAsked, covers } from './demand';
 import type { Demand } from './demand';
 import { unattended, withoutCredentials } from './execution';
 import type { Execution } from './execution';
@@ -44,6 +43,7 @@ export class PartRead implements Read {
   readonly trail: Trail | undefined;
   private detours = 0;
   private isCounted = false;
+  private expected: readonly string[] | undefined;
 
   constructor(
     private readonly subgraph: Subgraph,
@@ -107,8 +107,9 @@ export class PartRead implements Read {
     const variant = holds === undefined ? undefined : { aspects: 0, digest: holds };
     return {
       value,
-      describe: async () => ({
-        tags: policy.stored ? await partTags(subgraph, item, value) : [],
+      isJson: true,
+      describe: () => ({
+        tags: policy.stored ? partTags(subgraph, item, value) : [],
         variant,
         onTooLarge,
       }),
@@ -116,20 +117,19 @@ export class PartRead implements Read {
   }
 
   expectedTags(): readonly string[] {
-    return carriedTags(expectedTags(this.subgraph, this.item));
+    return (this.expected ??= carriedTags(expectedTags(this.subgraph, this.item)));
   }
 
   /** An entry that lacks a field is followed by a wider one, and the last of these by one for this selection. */
   suffixFor({ digest: holds }: Variant): string | undefined {
-    const { paths = [] } = this.item.part;
-    if (covers(holds, paths)) return undefined;
+    if (this.item.part.isHeldBy(holds)) return undefined;
     this.demand();
     return ++this.detours < MAX_DETOURS ? '+' : this.exactSuffix();
   }
 
   /** For a key that only this selection reads. */
   private exactSuffix(): string {
-    return digest(asAsked(this.item.part).holds);
+    return digest(this.item.part.holds);
   }
 
   /** For when another selection's load has failed, perhaps for a field that this one lacks. */

@@ -85,16 +85,17 @@ async function exchange(
   const again = lost.length > 0 ? await exchange(subgraph, execution, lost, lock) : [];
   const all = answers.map((answer) => answer ?? (again.shift() as Answer));
   // A cookie for a caller who was sent as anonymous would replace that caller's own session.
-  const wasStripped = items[0]?.part.scope === 'PUBLIC' && execution.credentials.viewer !== null;
+  const wasStripped = items[0]?.part.scope === 'PUBLIC' && !execution.credentials.isAnonymous;
   return wasStripped ? all.map((answer) => ({ ...answer, setCookie: [] })) : all;
 }
 
 /** Asks the subgraph. From the inside out: a write invalidates before it unlocks, and a lock guards only a load. */
 export function send(subgraph: Subgraph, execution: Execution, items: readonly Item[]): Promise<Answer[]> {
-  return underLocks(subgraph, items, (lock) => {
+  const work = (lock?: Lock): Promise<Answer[]> => {
     const ask = (): Promise<Answer[]> => exchange(subgraph, execution, items, lock);
     return items.some(({ part }) => part.writers.length > 0)
       ? invalidating(subgraph, execution, items, ask)
       : ask();
-  });
+  };
+  return items.some(({ part }) => part.locked.length > 0) ? underLocks(subgraph, items, work) : work();
 }

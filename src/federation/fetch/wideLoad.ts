@@ -1,6 +1,7 @@
+import { covers } from '../selection/paths';
 import { failedAnswer, isClean } from './answer';
 import type { Answer } from './answer';
-import { ALL_PATHS, asAsked, covers } from './demand';
+import { ALL_PATHS } from './demand';
 import type { Demand, Widened } from './demand';
 import type { Item } from './part';
 
@@ -33,8 +34,7 @@ export async function loadWide(
   { part, holds }: Widened,
   ask: (item: Item) => Promise<Answer>,
 ): Promise<Fetched> {
-  const own = asAsked(item.part);
-  if (holds === own.holds) return { item, answer: await ask(item), holds };
+  if (holds === item.part.holds) return { item, answer: await ask(item), holds };
   const wide = { ...item, part, isWidened: true };
   const first = await ask(wide).catch(failedAnswer);
   if (isClean(first))
@@ -46,5 +46,5 @@ export async function loadWide(
   const answer = await ask(item);
   // No error named a field, as when the query was too complex, or its resolver looks ahead at the selection.
   if (blamed.length === 0 && isClean(answer)) demand.rest(ALL_PATHS, REST_MS);
-  return { item, answer, holds: own.holds };
+  return { item, answer, holds: item.part.holds };
 }

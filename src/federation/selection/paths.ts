@@ -29,6 +29,15 @@ export function pathsOf(top: Picked): Map<string, Picked> | undefined {
   return top.children && add(top, '') ? paths : undefined;
 }
 
+/** Paths as an entry records them. */
+export function holdingText(paths: readonly string[]): string {
+  return ` ${paths.toSorted().join(' ')} `;
+}
+
+export function covers(holds: string, paths: readonly string[]): boolean {
+  return paths.every((path) => holds.includes(` ${path} `));
+}
+
 /** The paths that bring tags which writes fire. An entry that held them unasked would be dropped without need. */
 export function fixedPaths(
   graph: TypeGraph,

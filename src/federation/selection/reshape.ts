@@ -4,10 +4,16 @@ import type { Picked, Values } from './selection';
 
 export type Path = readonly (string | number)[];
 
-/** The canonical answer for a field, as its caller asked for it. */
+function copyOf(json: unknown): unknown {
+  if (typeof json !== 'object' || json === null) return json;
+  if (Array.isArray(json)) return json.map(copyOf);
+  return Object.fromEntries(Object.entries(json).map(([key, part]) => [key, copyOf(part)]));
+}
+
+/** The canonical answer for a field, as its caller asked for it. It shares no object with the answer, which may be an entry. */
 export function reshape(picked: Picked, value: unknown): unknown {
   if (value === null || value === undefined) return null;
-  if (!picked.children) return value;
+  if (!picked.children) return copyOf(value);
   if (Array.isArray(value)) return value.map((item) => reshape(picked, item));
   const { type, fields } = selectionFor(picked, value as Values);
   const shaped = blank();

@@ -71,6 +71,7 @@ export class Identities {
 
   /** With a tag of each implementation for a tag of an `@interfaceObject`, which cannot tell them apart. */
   expanded(tags: Iterable<string>): string[] {
+    if (this.implementations.size === 0) return [...tags];
     return [...tags].flatMap((tag) => {
       const type = typeOfTag(tag);
       return [tag, ...(this.implementations.get(type) ?? []).map((name) => name + tag.slice(type.length))];
@@ -79,14 +80,14 @@ export class Identities {
 
   carried(subgraph: string, tags: Iterable<string>): string[] {
     const carried = this.expanded(tags);
-    for (const type of new Set(carried.map(typeOfTag))) {
+    for (const type of this.splits.size > 0 ? new Set(carried.map(typeOfTag)) : []) {
       const split = this.splits.get(type);
       if (!split?.lacking.has(subgraph)) continue;
       carried.push(unrelatedTag(type));
       // Any tag of the type fires its list tag, whoever fires it.
       if (!split.hasCommonKey) carried.push(listTag(type));
     }
-    return [...carried, ...viewerLists(carried), subgraphTag(subgraph)];
+    return carried.concat(viewerLists(carried), subgraphTag(subgraph));
   }
 
   /** `seen` are the tags of entities that showed all their keys. */

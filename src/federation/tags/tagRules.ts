@@ -6,20 +6,34 @@ import type { Call } from '../../directives/policy/template';
 import { firedTypes } from '../../directives/policy/writeRule';
 import { directivesOn } from '../../directives/schema/directivesOn';
 import { Inspector } from '../../directives/schema/inspector';
-import type { Field } from '../../directives/schema/typeGraph';
+import type { Field, TypeGraph } from '../../directives/schema/typeGraph';
 import { ArgumentTags } from '../../directives/tags/argumentTags';
 import { EntityNames } from '../../directives/tags/entityNames';
 import { EntryTags } from '../../directives/tags/entryTags';
+import type { TaggedField } from '../../directives/tags/entryTags';
 import { identityTags } from '../../directives/tags/resultTags';
+import { saysCached } from '../fetch/partPolicy';
+import { TYPENAME } from '../selection/selection';
 import type { Picked } from '../selection/selection';
 import type { SubgraphPlan } from '../sources/readSource';
 import { ANY_VIEWER } from './viewerTags';
+
+const anyViewer = (): string => ANY_VIEWER;
+
+/** Which fields have one is not to be seen. Any link may be a search, as `latestReview` is, unless it is in a key. */
+function mayHaveResolver(graph: TypeGraph, picked: Picked): boolean {
+  const { field, parent, children } = picked;
+  if (saysCached(picked) || field.args.length > 0 || graph.isRoot(parent)) return field.name !== TYPENAME;
+  if (!children || !graph.isEntity(parent)) return false;
+  return !graph.keysOf(parent).every(({ paths }) => paths.some(([first]) => first === field.name));
+}
 
 /** The library's rules on tags, for the fields and types of one subgraph. The schema bounds the maps. */
 export class TagRules {
   readonly inspector: Inspector;
   private readonly names: EntityNames;
   private readonly arguments = new Map<Field, ArgumentTags>();
+  private readonly apart = new Map<Field, boolean>();
   private readonly entries = new Map<object, EntryTags>();
 
   constructor(
@@ -34,13 +48,14 @@ export class TagRules {
   }
 
   call(args: unknown, parent: unknown): Call {
-    return { args, parent, inspector: this.inspector, viewer: () => ANY_VIEWER };
+    return { args, parent, inspector: this.inspector, viewer: anyViewer };
   }
 
   /** What a field's arguments name among the entities of all subgraphs: `productId`, where this one has no Product. */
   namedAnywhere(field: Field): ArgumentTags {
     let named = this.arguments.get(field);
-    named ??= new ArgumentTags(this.own.plan.graph, this.names, field, this.names.mentionedIn(field.name));
+    if (named) return named;
+    named = new ArgumentTags(this.own.plan.graph, this.names, field, this.names.mentionedIn(field.name));
     this.arguments.set(field, named);
     return named;
   }
@@ -59,31 +74,45 @@ export class TagRules {
   }
 
   ofField({ parent, field, plan }: Picked): EntryTags {
-    const { graph } = this.own.plan;
-    const named = (call: Call): string[] => this.namedAnywhere(field).of(call.args);
-    return this.remember(
-      field,
-      () => new EntryTags({ graph, parent, type: field.type, templates: plan?.cached?.tags, named }),
+    return (
+      this.entries.get(field) ??
+      this.remember(field, {
+        parent,
+        type: field.type,
+        templates: plan?.cached?.tags,
+        named: (call) => this.namedAnywhere(field).of(call.args),
+      })
     );
   }
 
   /** For a lookup by key. The call's parent is the representation. */
   ofType(type: GraphQLObjectType): EntryTags {
     const { graph, types } = this.own.plan;
-    // With no resolvers, nothing is awaited.
-    const named = (call: Call): string[] =>
-      (identityTags(graph, call.inspector, type, call.parent) as (string | undefined)[]).filter(
-        (tag) => tag !== undefined,
-      );
-    const parent = graph.schema.getQueryType() ?? type;
-    return this.remember(
-      type,
-      () => new EntryTags({ graph, parent, type, templates: types.get(type.name)?.tags, named }),
+    return (
+      this.entries.get(type) ??
+      this.remember(type, {
+        parent: graph.schema.getQueryType() ?? type,
+        type,
+        templates: types.get(type.name)?.tags,
+        // With no resolvers, nothing is awaited.
+        named: (call) =>
+          (identityTags(graph, call.inspector, type, call.parent) as (string | undefined)[]).filter(
+            (tag) => tag !== undefined,
+          ),
+      })
     );
   }
 
-  private remember(owner: object, create: () => EntryTags): EntryTags {
-    const tags = this.entries.get(owner) ?? create();
+  /** Whether a field has tags of its own. */
+  readonly isApart = (picked: Picked): boolean => {
+    let isApart = this.apart.get(picked.field);
+    if (isApart === undefined)
+      this.apart.set(picked.field, (isApart = mayHaveResolver(this.own.plan.graph, picked)));
+    return isApart;
+  };
+
+  private remember(owner: object, field: Omit<TaggedField, 'graph'>): EntryTags {
+    const tags = new EntryTags({ ...field, graph: this.own.plan.graph });
     this.entries.set(owner, tags);
     return tags;
   }

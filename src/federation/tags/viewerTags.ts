@@ -5,7 +5,7 @@ export const ANY_VIEWER = '{viewer}';
 
 /** The types of the tags whose id is a viewer's, and so may be any id. */
 export function viewerTypes(tags: readonly string[]): string[] {
-  return tags.filter((tag) => idOfTag(tag)?.includes(ANY_VIEWER)).map(typeOfTag);
+  return tags.filter((tag) => tag.includes(ANY_VIEWER) && idOfTag(tag)?.includes(ANY_VIEWER)).map(typeOfTag);
 }
 
 /** What an entry carries beside such tags, to be reached by a tag with the true id. */

@@ -25,7 +25,7 @@ function runnerOf(front: Front): Runner {
   const { graph } = versionOf(front);
   return {
     schema: graph.schema,
-    run({ document, variables, headers, explanation }) {
+    async run({ document, variables, headers, explanation }) {
       const visit = front.engine.log.visit();
       explanation.follow(visit);
       const caller = front.callers.create(headers, visit);

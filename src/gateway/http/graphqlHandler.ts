@@ -1,14 +1,16 @@
-import type { ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { OperationTypeNode } from 'graphql';
 import type { Response } from '../../cache/responses';
 import { Trail } from '../../cache/trail';
 import type { Visit } from '../../invalidation/visit';
 import type { Explanation } from '../../observe/explain';
 import { digest } from '../../support/digest';
+import { chain } from '../../support/promises';
+import type { MaybePromise } from '../../support/promises';
+import { bodySink } from '../../support/readBody';
 import type { Passage } from '../apolloServer';
 import { notReady } from '../front';
 import type { Front, Version } from '../front';
-import { bodySink } from '../../support/readBody';
 import { overLimit } from '../refusal';
 import { admit } from './admit';
 import { CACHE_STATUS, CacheHeaders } from './cacheHeaders';
@@ -23,6 +25,7 @@ import { surrogateKey } from './surrogateKey';
 interface Exchange {
   readonly response: ServerResponse;
   readonly text: string;
+  readonly publicKey: string;
   readonly version: Version;
   readonly visit: Visit;
   readonly explanation: Explanation | undefined;
@@ -63,30 +66,38 @@ export class GraphqlHandler {
       const version = versions.current;
       if (!version) throw notReady();
       const explanation = observer.explainer?.begin((name) => response.req.headers[name]);
-      const exchange = { response, text, version, visit: engine.log.visit(), explanation };
+      const publicKey = this.keyOf(response.req, text, true);
+      const exchange = { response, text, publicKey, version, visit: engine.log.visit(), explanation };
       explanation?.follow(exchange.visit);
       if (this.replay(exchange, true) || this.replay(exchange, false)) return;
-      work.track(this.execute(exchange)).catch((error: unknown) => this.sender.fail(response, error));
+      const running = this.execute(exchange);
+      if (running) work.track(running).catch((error: unknown) => this.sender.fail(response, error));
     } catch (error) {
       this.sender.fail(response, error);
     }
   }
 
   private replay(exchange: Exchange, isPublic: boolean): boolean {
-    const stored = exchange.version.responses.get(this.keyOf(exchange, isPublic), exchange.visit);
+    const stored = exchange.version.responses.get(this.keyFor(exchange, isPublic), exchange.visit);
     if (!stored) return false;
     this.sendStored(exchange, stored, isPublic, CACHE_STATUS.hit);
     this.logRequest(exchange, 200, 'hit');
     return true;
   }
 
-  private async execute(exchange: Exchange): Promise<void> {
+  private execute(exchange: Exchange): MaybePromise<void> {
     const { response, text, version, visit, explanation } = exchange;
     const { callers, limits } = this.front;
     const trail = new Trail();
-    const caller = callers.create(response.req.headers, visit, trail);
-    const passage: Passage = { caller, explanation };
-    const outcome = await passThrough(response.req, text, { version, limits, passage });
+    const passage: Passage = { caller: callers.create(response.req.headers, visit, trail), explanation };
+    return chain(passThrough(response.req, text, { version, limits, passage }), (outcome) =>
+      this.finish(exchange, passage, trail, outcome),
+    );
+  }
+
+  private finish(exchange: Exchange, passage: Passage, trail: Trail, outcome: Outcome): void {
+    const { response, explanation } = exchange;
+    const { caller } = passage;
     const { status, body, type, allow } = outcome;
     this.logRequest(exchange, status, 'miss', passage);
 
@@ -124,7 +135,7 @@ export class GraphqlHandler {
     etag: string | undefined,
   ): Response<Reply> | undefined {
     const isForCdn = isPublic && this.front.config.cdn && exchange.response.req.method === 'GET';
-    return exchange.version.responses.keep(this.keyOf(exchange, isPublic), trail, () => {
+    return exchange.version.responses.keep(this.keyFor(exchange, isPublic), trail, () => {
       const payload = new Reply(body, type, etag, isForCdn ? surrogateKey(trail.tags) : undefined);
       // The compressed copies come later, and are counted now.
       return { payload, bytes: 2 * payload.length + (payload.surrogateKey?.length ?? 0) + 400 };
@@ -141,10 +152,13 @@ export class GraphqlHandler {
     this.sender.reply(response, 200, stored.payload, headers, cacheStatus);
   }
 
+  private keyFor({ response, text, publicKey }: Exchange, isPublic: boolean): string {
+    return isPublic ? publicKey : this.keyOf(response.req, text, false);
+  }
+
   /** No header holds a line break, so no request can spell another's key. */
-  private keyOf({ response, text }: Exchange, isPublic: boolean): string {
+  private keyOf({ method, headers }: IncomingMessage, text: string, isPublic: boolean): string {
     const { callers } = this.front;
-    const { method, headers } = response.req;
     const viewer = callers.fingerprint(headers, isPublic ? callers.keyedInPublic : callers.keyed);
     return `${isPublic ? '+' : '-'}${viewer} ${method} ${headers.accept ?? '*/*'}\n${text}`;
   }

@@ -1,5 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { HeaderMap } from '@apollo/server';
+import { chain } from '../../support/promises';
+import type { MaybePromise } from '../../support/promises';
 import type { Passage } from '../apolloServer';
 import type { Version } from '../front';
 import { isRecord } from '../isRecord';
@@ -7,6 +9,7 @@ import type { QueryLimits } from '../queryLimits';
 import { Refusal } from '../refusal';
 import { runOperation } from '../runOperation';
 import { KnownOperations } from './knownOperations';
+import type { Known } from './knownOperations';
 import { JSON_TYPE } from './sender';
 
 export interface Outcome {
@@ -17,11 +20,17 @@ export interface Outcome {
   readonly body: string;
 }
 
+interface Way {
+  readonly version: Version;
+  readonly limits: QueryLimits;
+  readonly passage: Passage;
+}
+
 type Params = Record<string, unknown>;
 
 function parseJson(text: string, what: string): unknown {
   try {
-    return JSON.parse(text.replace(/^\uFEFF/, ''));
+    return JSON.parse(text.startsWith('\uFEFF') ? text.slice(1) : text);
   } catch {
     throw new Refusal(400, `The ${what} is not valid JSON.`);
   }
@@ -63,15 +72,37 @@ async function askApollo(
   };
 }
 
+function runKnown(
+  { query, document, operation, operationName, type }: Known,
+  params: Params,
+  accept: string | undefined,
+  { version, passage }: Way,
+): MaybePromise<Outcome> {
+  const { caller, explanation } = passage;
+  const variables = (params.variables ?? undefined) as Params | undefined;
+  passage.operation = operation;
+  return chain(
+    runOperation(version.graph, { document, operationName, variables, caller }, explanation),
+    (result) => {
+      passage.result = result;
+      if (!result.errors) return { status: 200, type, allow: undefined, body: JSON.stringify(result) };
+      // By its text. Were its hash unknown by now, the client would send a mutation again that has run.
+      const body = { query, operationName: operationName ?? null };
+      return askApollo(version, passage, accept, { method: 'POST', search: '', body });
+    },
+  );
+}
+
 /**
  * Runs a request, once it is within the limits. `text` is its body, or its query string. Apollo Server sees each
  * operation once, and after that only the results that have errors for it to format.
  */
-export async function passThrough(
+export function passThrough(
   { method = '', headers: { accept } }: IncomingMessage,
   text: string,
-  { version, limits, passage }: { version: Version; limits: QueryLimits; passage: Passage },
-): Promise<Outcome> {
+  way: Way,
+): MaybePromise<Outcome> {
+  const { version, limits, passage } = way;
   const isGet = method === 'GET';
   const { params, isRegular } = isGet
     ? paramsOf(text)
@@ -79,32 +110,14 @@ export async function passThrough(
   const key = isRegular ? KnownOperations.keyOf(method, accept, params) : undefined;
   const known = key === undefined ? undefined : version.operations.get(key);
   if (isRecord(params)) limits.check(known ? undefined : params.query, params.variables);
-
-  if (known) {
-    const { query, document, operation, operationName, type } = known;
-    const { caller, explanation } = passage;
-    const variables = ((params as Params).variables ?? undefined) as Params | undefined;
-    passage.operation = operation;
-    const result = await runOperation(
-      version.graph,
-      { document, operationName, variables, caller },
-      explanation,
-    );
-    passage.result = result;
-    if (!result.errors) return { status: 200, type, allow: undefined, body: JSON.stringify(result) };
-    // By its text. Were its hash unknown by now, the client would send a mutation again that has run.
-    return askApollo(version, passage, accept, {
-      method: 'POST',
-      search: '',
-      body: { query, operationName: operationName ?? null },
-    });
-  }
+  if (known) return runKnown(known, params as Params, accept, way);
 
   const request = isGet ? { method, search: text, body: undefined } : { method, search: '', body: params };
-  const outcome = await askApollo(version, passage, accept, request);
-  const { parsed, operation, result, registers } = passage;
-  // A request that registers a persisted query must reach Apollo Server each time, to do so.
-  if (key !== undefined && parsed && operation && outcome.status === 200 && !result?.errors && !registers)
-    version.operations.set(key, { ...parsed, operation, type: outcome.type });
-  return outcome;
+  return askApollo(version, passage, accept, request).then((outcome) => {
+    const { parsed, operation, result, registers } = passage;
+    // A request that registers a persisted query must reach Apollo Server each time, to do so.
+    if (key !== undefined && parsed && operation && outcome.status === 200 && !result?.errors && !registers)
+      version.operations.set(key, { ...parsed, operation, type: outcome.type });
+    return outcome;
+  });
 }

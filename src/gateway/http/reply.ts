@@ -13,6 +13,7 @@ export interface Content {
 }
 
 const MIN_COMPRESSED_BYTES = 1024;
+const MAX_STRING_BYTES = constants.Z_DEFAULT_CHUNK;
 const BROTLI = { params: { [constants.BROTLI_PARAM_QUALITY]: 4 } };
 const COMPRESSORS = {
   br: (body: Buffer) => promisify(brotliCompress)(body, BROTLI),
@@ -41,8 +42,9 @@ export class Reply {
     /** What a CDN needs, if one may keep this. */
     readonly surrogateKey?: string,
   ) {
-    const bytes = Buffer.from(body);
-    this.length = bytes.length;
+    this.length = Buffer.byteLength(body);
+    // Text that is ASCII is its own bytes.
+    const bytes = this.length === body.length && this.length < MAX_STRING_BYTES ? body : Buffer.from(body);
     this.contents = { identity: this.contentOf(bytes, []) };
   }
 
@@ -60,9 +62,9 @@ export class Reply {
   }
 
   /** A small Buffer is a slice that keeps a whole slab alive. A string also goes out in one write with the head. */
-  private contentOf(bytes: Buffer, headers: HeaderList): Content {
+  private contentOf(bytes: string | Buffer, headers: HeaderList): Content {
     return {
-      bytes: bytes.length < constants.Z_DEFAULT_CHUNK ? bytes.toString('latin1') : bytes,
+      bytes: bytes.length < MAX_STRING_BYTES ? bytes.toString('latin1') : bytes,
       headers: ['content-type', this.type, 'content-length', String(bytes.length), ...headers],
     };
   }

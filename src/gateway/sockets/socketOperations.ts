@@ -83,7 +83,7 @@ export function socketOperations(front: Front): ServerOptions<Params, Extra> {
     },
     execute({ contextValue }) {
       const { graph, operation } = contextValue as Prepared;
-      return front.work.track(runOperation(graph, operation));
+      return front.work.track(Promise.resolve(runOperation(graph, operation)));
     },
     async subscribe({ contextValue }) {
       const { graph, operation } = contextValue as Prepared;

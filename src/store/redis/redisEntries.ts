@@ -107,6 +107,7 @@ export class RedisEntries implements EntryStore {
 
   /** On Cluster each entry has a slot of its own, and so a call of its own. */
   private async runEach<Reply>(script: Script, items: readonly Item[]): Promise<Reply[]> {
+    this.connection.gather();
     const calls = chunks(items, this.connection.isCluster ? 1 : ITEMS_PER_CALL).map((chunk) => {
       const [keys, args]: [Item['keys'], Item['args']] = [[], []];
       for (const item of chunk) {

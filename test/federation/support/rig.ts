@@ -120,10 +120,11 @@ export async function startGateway(origins: Origins, options: object = {}, surro
   const operationOf = (query: string, keyedHeaders: Record<string, string> = {}, variables?: any) => {
     const document = parse(query);
     expect(validate(graph.schema, document)).toEqual([]);
+    const requestId = String(origins.requests.length);
     const caller = {
       visit: engine.log.visit(),
       keyedHeaders,
-      passedHeaders: { 'x-request-id': String(origins.requests.length) },
+      passedHeaders: () => ({ 'x-request-id': requestId }),
       trail: new Trail(),
       isPublic: true,
       isPending: false,
