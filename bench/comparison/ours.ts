@@ -52,15 +52,24 @@ export const libraryInPlugins: Contender = {
   prepare: async (site) => () => site.start('both', () => serverFile('library'), { inPlugins: true }),
 };
 
-export const gateway: Contender = {
-  name: 'Breakwater gateway',
+export const libraryInMercurius: Contender = {
+  ...library,
+  name: 'Breakwater library, in Mercurius',
+  prepare: async (site) => () => site.start('both', () => serverFile('library'), { onMercurius: true }),
+};
+
+const gatewayBefore = (name: string, onMercurius: boolean): Contender => ({
+  name,
   kind: 'ours',
   redis: true,
   async prepare(site) {
-    const { port } = await site.start('origin', () => serverFile('uncached'));
+    const { port } = await site.start('origin', () => serverFile('uncached'), { onMercurius });
     return prepareGateway(site, { upstream: { url: urlOf(port), policy: 'shop.graphql' } });
   },
-};
+});
+
+export const gateway = gatewayBefore('Breakwater gateway', false);
+export const gatewayBeforeMercurius = gatewayBefore('Breakwater gateway, before Mercurius', true);
 
 export const federatedGateway: Contender = {
   name: 'Breakwater gateway, federated',

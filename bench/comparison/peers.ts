@@ -45,6 +45,12 @@ export const uncached: Contender = {
   prepare: async (site) => () => site.start('both', () => serverFile('uncached')),
 };
 
+export const uncachedMercurius: Contender = {
+  ...uncached,
+  name: 'Mercurius, no cache',
+  prepare: async (site) => () => site.start('both', () => serverFile('uncached'), { onMercurius: true }),
+};
+
 export const apolloGateway = (store?: Store): Contender => ({
   name: store ? `@apollo/gateway, response cache (${store})` : '@apollo/gateway',
   kind: store ? 'peer' : 'baseline',

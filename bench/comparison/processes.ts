@@ -23,6 +23,8 @@ export interface ServerSettings {
   yogaCache?: boolean;
   /** The library's plugin goes in Apollo's `plugins` option, and not through `addTo`. */
   inPlugins?: boolean;
+  /** The shop runs on Mercurius, with its jit, in place of Apollo Server. */
+  onMercurius?: boolean;
   /** bentocache's L1 keeps objects, which is quicker, but fails on an entry that another instance stored. */
   alone?: boolean;
 }

@@ -1,8 +1,8 @@
 import type { Contender } from './deployment';
 import { HOT_RESPONSE, hotLoad } from './hotLoad';
 import { mixLoad } from './mixLoad';
-import { federatedGateway, gateway, library, libraryInPlugins, serverFile } from './ours';
-import { apollo, apolloGateway, bentocache, hive, mercurius, uncached, yoga } from './peers';
+import { federatedGateway, gateway, gatewayBeforeMercurius, library, libraryInMercurius, libraryInPlugins, serverFile } from './ours';
+import { apollo, apolloGateway, bentocache, hive, mercurius, uncached, uncachedMercurius, yoga } from './peers';
 import type { Course } from './race';
 
 export interface Target {
@@ -34,6 +34,7 @@ const apolloInMemory = apollo('memory');
 const inMemory = [apolloInMemory, yoga('memory'), mercurius('memory')];
 const hotPeers = [...inMemory, bentocache({ alone: true })];
 const onRedis = [yoga('Redis'), mercurius('Redis'), bentocache()];
+const shops = [gateway, gatewayBeforeMercurius, library, libraryInMercurius];
 const plainGateway = apolloGateway();
 const cachingGateway = apolloGateway('memory');
 const hives = [hive('memory'), hive('memory', { tuned: true }), hive('Redis', { tuned: true })];
@@ -66,10 +67,10 @@ export const WORKLOADS: Record<string, Workload> = {
   shop: {
     ...MIX,
     title: 'Shop on PostgreSQL, 2 instances, 2% writes',
-    contenders: [gateway, library, ...onRedis, ...inMemory, uncached],
+    contenders: [...shops, ...onRedis, ...inMemory, uncached, uncachedMercurius],
     targets: [
-      { ours: [gateway, library], rivals: [...onRedis, ...inMemory], least: 1.5 },
-      { ours: [gateway, library], rivals: onRedis },
+      { ours: shops, rivals: [...onRedis, ...inMemory], least: 1.5 },
+      { ours: shops, rivals: onRedis },
     ],
   },
   federated: {

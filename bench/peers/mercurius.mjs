@@ -1,18 +1,10 @@
-import fastify from 'fastify';
-import mercurius from 'mercurius';
 import cache from 'mercurius-cache';
-import { HOST, settings, TTL } from '../comparison/servers/settings.mjs';
+import { serveMercurius } from '../comparison/servers/mercuriusServer.mjs';
+import { settings, TTL } from '../comparison/servers/settings.mjs';
 import { contextOf, resolvers, typeDefs } from '../comparison/servers/shop.mjs';
 import { connectRedis } from './redis.mjs';
 
-const app = fastify();
-await app.register(mercurius, {
-  schema: typeDefs(),
-  resolvers,
-  jit: 1,
-  context: (request) => contextOf(request.headers.authorization),
-});
-await app.register(cache, {
+const options = {
   ttl: TTL,
   storage: settings.redis
     ? { type: 'redis', options: { client: connectRedis(), invalidation: { referencesTTL: TTL } } }
@@ -38,5 +30,10 @@ await app.register(cache, {
     },
     Mutation: { restock: { invalidate: (_, { id }) => [`product:${id}`] } },
   },
+};
+await serveMercurius({
+  schema: typeDefs(),
+  resolvers,
+  context: contextOf,
+  prepare: (app) => app.register(cache, options),
 });
-await app.listen({ host: HOST, port: settings.port });

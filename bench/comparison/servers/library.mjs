@@ -4,6 +4,8 @@ import { database } from './database.mjs';
 import { settings, TTL } from './settings.mjs';
 import { contextOf, resolvers, typeDefs } from './shop.mjs';
 
+// Before anything loads graphql.
+const mercurius = settings.onMercurius && (await import('./mercuriusServer.mjs'));
 const require = createRequire(import.meta.url);
 const { makeExecutableSchema } = require('@graphql-tools/schema');
 const { createBreakwater, directiveTypeDefs } = require(settings.library);
@@ -25,12 +27,12 @@ const breakwater = await createBreakwater({
   delay: 0,
   bloom: { Product: { ids: async () => (await database.productIds(0)).map(({ id }) => String(id)) } },
 });
-await serveApollo(require, {
-  schema: breakwater.apply(
-    makeExecutableSchema({ typeDefs: [directiveTypeDefs, typeDefs(marks)], resolvers }),
-  ),
-  ...(settings.inPlugins
-    ? { plugins: [breakwater.apolloPlugin()] }
-    : { prepare: breakwater.apolloPlugin().addTo }),
-  context: contextOf,
-});
+const schema = breakwater.apply(
+  makeExecutableSchema({ typeDefs: [directiveTypeDefs, typeDefs(marks)], resolvers }),
+);
+if (mercurius) await mercurius.serveMercurius({ schema, context: contextOf });
+else {
+  const plugin = breakwater.apolloPlugin();
+  const installed = settings.inPlugins ? { plugins: [plugin] } : { prepare: plugin.addTo };
+  await serveApollo(require, { schema, context: contextOf, ...installed });
+}
