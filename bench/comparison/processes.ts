@@ -40,6 +40,8 @@ export type Server = ReturnType<typeof spawnServer>;
 
 const START_TIMEOUT_MS = 60_000;
 const MICROS_PER_TICK = 10_000;
+/** V8 shrinks a process that idles for a minute or two, and so would undo the warm-up of those who had theirs first. */
+const STAY_WARM = '--no-memory-reducer';
 
 /** Nothing is inherited, so no key or token can turn a peer's reporting on. */
 const ENVIRONMENT = {
@@ -52,7 +54,7 @@ const ENVIRONMENT = {
 };
 
 export function spawnServer(workspace: Workspace, cores: string, args: string[], settings: ServerSettings) {
-  const child = spawn('taskset', ['-c', cores, process.execPath, ...args], {
+  const child = spawn('taskset', ['-c', cores, process.execPath, STAY_WARM, ...args], {
     cwd: workspace.dir,
     env: { ...ENVIRONMENT, BENCH_SETTINGS: JSON.stringify(settings) },
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],

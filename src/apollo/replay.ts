@@ -122,6 +122,7 @@ export class Replay implements Shortcut, ExecutionListener {
     const { maxAge, scope } = this.request.overallCachePolicy;
     if (
       trail.spoiled ||
+      !this.served.parts.admits(key) ||
       // Another root field may have changed the context meanwhile, as by signing the viewer in.
       this.keyOf(info, covers) !== key ||
       covers.some(({ properties }) => [...properties].some((name) => thawer.mayRunCode(name)))

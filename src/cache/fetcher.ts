@@ -49,10 +49,18 @@ export class Fetcher {
   async fetch(read: Read, key: string, deadlineMs: number, cause: LoadCause): Promise<Outcome> {
     const job: Job = { read, key, storeKey: digest(key), cause, reason: undefined };
     if (!this.usesL2(read)) return this.rebuild(job, '');
-    const askedMs = this.parts.clock.now();
-    const entry = this.adopt(job, await this.parts.l2.read(job.storeKey, read.visit), askedMs);
+    const { clock, l2 } = this.parts;
+    const { visit } = read;
+    const claimant = this.mayClaim(read) ? { token: this.nextToken(), stamp: visit.stamp } : undefined;
+    const token = claimant?.token ?? '';
+    const askedMs = clock.now();
+    const reply = await l2.read({ key: job.storeKey, claimant, visit }, visit);
+    if (reply === 'claimed') return this.rebuildClaimed(job, token, askedMs);
+    const entry = this.adopt(job, reply, askedMs);
     if (entry) return { kind: 'found', entry };
-    return read.policy.singleFlight ? this.claimOrWait(job, deadlineMs) : this.rebuild(job, '');
+    // If the call failed, the claim may have been granted and its reply lost.
+    if (visit.skipsL2 || !read.policy.singleFlight) return this.rebuild(job, token);
+    return this.claimOrWait(job, deadlineMs);
   }
 
   /** Loads whatever others are doing. */
@@ -74,8 +82,7 @@ export class Fetcher {
     const watch = landings.watch(storeKey);
     let awaited = '';
     try {
-      // A load stamped in another epoch is of no use to anybody else, so it claims nothing.
-      while (this.usesL2(read) && stamp.epoch === log.marks.epoch) {
+      while (this.mayClaim(read)) {
         const outdatedBelow = Math.min(log.marks.lastFired(read.expectedTags(), 0), stamp.seq);
         const askedMs = clock.now();
         const reply = await l2.claim({ key: storeKey, token, stamp, outdatedBelow, awaited }, read.visit);
@@ -84,10 +91,7 @@ export class Fetcher {
 
         const entry = this.adopt(job, reply.stored, askedMs);
         if (reply.kind === 'won') {
-          if (!entry) {
-            l2.hold({ key: storeKey, token, stamp }, askedMs + patienceMs(read.policy));
-            return await this.rebuild(job, token);
-          }
+          if (!entry) return await this.rebuildClaimed(job, token, askedMs);
           void this.write(job, undefined, token);
         }
         const by = awaited === '' ? undefined : 'fleet';
@@ -135,6 +139,12 @@ export class Fetcher {
     return answers ? entry : undefined;
   }
 
+  private rebuildClaimed(job: Job, token: string, askedMs: number): Promise<Outcome> {
+    const { visit, policy } = job.read;
+    this.parts.l2.hold({ key: job.storeKey, token, stamp: visit.stamp }, askedMs + patienceMs(policy));
+    return this.rebuild(job, token);
+  }
+
   private async rebuild(job: Job, token: string): Promise<Outcome> {
     const { clock, builder } = this.parts;
     const { reason } = job;
@@ -169,6 +179,13 @@ export class Fetcher {
     const write = { key: storeKey, text, ttlMs, isNull: built?.entry.isNull ?? false, token };
     const written = l2.write(write, read.visit);
     return this.usesL2(read) ? written : undefined;
+  }
+
+  /** A load stamped in another epoch is of no use to anybody else, so it claims nothing. */
+  private mayClaim(read: Read): boolean {
+    return (
+      read.policy.singleFlight && this.usesL2(read) && read.visit.stamp.epoch === this.parts.log.marks.epoch
+    );
   }
 
   private usesL2({ policy, visit }: Read): boolean {

@@ -1,5 +1,6 @@
 import { types } from 'node:util';
 import { kindOf } from '../support/errors';
+import { jsonOf } from '../support/jsonOf';
 import type { StoredClass } from './classes';
 import { Kind } from './frozen';
 import type { Frozen, FrozenObject, Tagged } from './frozen';
@@ -24,6 +25,24 @@ function isOf(prototype: object | null, builtIn: string): boolean {
   return (prototype as { constructor?: { name?: unknown } } | null)?.constructor?.name === builtIn;
 }
 
+/** The JSON of an object of nothing but strings and integers, as most arguments are. It needs no copy. */
+function flatText(value: unknown): string | undefined {
+  if (typeof value !== 'object' || value === null || types.isProxy(value)) return undefined;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  if (prototype !== null && prototype !== Object.prototype) return undefined;
+  let text = '';
+  for (const key of Reflect.ownKeys(value)) {
+    const { value: part, enumerable } = Object.getOwnPropertyDescriptor(value, key) as {
+      value?: unknown;
+      enumerable: boolean;
+    };
+    if (typeof key !== 'string' || !enumerable) return undefined;
+    if (typeof part !== 'string' && (!Number.isInteger(part) || Object.is(part, -0))) return undefined;
+    text += `${text && ','}${jsonOf(key)}:${typeof part === 'string' ? jsonOf(part) : String(part)}`;
+  }
+  return `{${text}}`;
+}
+
 /** Makes the stored form of a value, or throws `Unstorable`. It never makes a lossy copy. */
 export class Freezer {
   private readonly classes: ReadonlyMap<unknown, StoredClass>;
@@ -42,6 +61,8 @@ export class Freezer {
 
   /** Text that two values share only if they are equal. */
   describe(value: unknown): string {
+    const flat = flatText(value);
+    if (flat !== undefined) return flat;
     this.objects = 0;
     this.forKey = true;
     return JSON.stringify(this.value(value, 0));

@@ -1,7 +1,7 @@
 import DataLoader from 'dataloader';
 import type { Visit } from '../invalidation/visit';
 import { CLAIM_LEASE_MS } from '../store/entryStore';
-import type { Claim, ClaimReply, EntryStore, HeldClaim, Stored, Write } from '../store/entryStore';
+import type { Claim, ClaimReply, EntryStore, HeldClaim, Look, LookReply, Write } from '../store/entryStore';
 import { every } from '../support/clock';
 import type { Cancel, Clock } from '../support/clock';
 import { ignore } from '../support/promises';
@@ -33,12 +33,21 @@ function batched<Item, Reply>(
     });
 }
 
+type VisitorsLook = Look & { readonly visit: Visit };
+
+/** Of several claimants in one request some might win at once and some a call later, and their loads be two batches. */
+function withLoneClaimants(looks: readonly VisitorsLook[]): readonly Look[] {
+  const counts = new Map<Visit, number>();
+  for (const { claimant, visit } of looks) if (claimant) counts.set(visit, (counts.get(visit) ?? 0) + 1);
+  return looks.map((look) => (look.claimant && counts.get(look.visit) !== 1 ? { key: look.key } : look));
+}
+
 /**
  * The shared level. Calls of one turn of the event loop go out as one batch and their callers resume together, so that the
  * user's own DataLoaders still make one batch. A call that fails resolves to undefined.
  */
 export class L2 {
-  readonly read: (key: string, visit: Visit) => Promise<Stored | undefined>;
+  readonly read: (look: VisitorsLook, visit: Visit) => Promise<LookReply>;
   readonly claim: (claim: Claim, visit: Visit) => Promise<ClaimReply | undefined>;
   private readonly send: (write: Write, visit: Visit) => Promise<undefined>;
   private readonly held = new Map<string, { claim: HeldClaim; untilMs: number }>();
@@ -51,7 +60,7 @@ export class L2 {
     private readonly clock: Clock,
   ) {
     const schedule = atEndOfTurn();
-    this.read = batched(schedule, (keys) => store.read(keys));
+    this.read = batched(schedule, (looks) => store.read(withLoneClaimants(looks)));
     this.claim = batched(schedule, (claims) => store.claim(claims));
     this.send = batched(schedule, (writes) =>
       this.writeAll(writes, clock.now() + CLAIM_LEASE_MS).then(() => writes.map(ignore)),

@@ -1,3 +1,4 @@
+import { crc32 } from 'node:zlib';
 import { LRUCache } from 'lru-cache';
 import type { Visit } from '../invalidation/visit';
 import type { Clock } from '../support/clock';
@@ -15,6 +16,8 @@ export interface Response<Payload> extends Pick<Trail, 'shadowed' | 'heat'> {
 }
 
 const OVERHEAD_BYTES = 300;
+const ROOMY_SHARE = 0.9;
+const SEEN_SLOTS = 8192;
 
 function sizeOf(texts: readonly string[]): number {
   return texts.reduce((sum, text) => sum + text.length + 24, 0);
@@ -23,6 +26,8 @@ function sizeOf(texts: readonly string[]): number {
 /** Finished responses, judged by the same log as their entries. They stay in this process, being cheap to remake. */
 export class Responses<Payload> {
   private readonly responses: LRUCache<string, Response<Payload>>;
+  /** The hashes of keys that were not admitted. */
+  private readonly seen = new Uint32Array(SEEN_SLOTS);
 
   constructor(
     private readonly judge: Judge,
@@ -51,6 +56,19 @@ export class Responses<Payload> {
     if (nowMs >= response.heat.untilMs) return undefined;
     for (const hot of response.heat.keys) reloads.warm(hot, nowMs);
     return response;
+  }
+
+  /**
+   * Whether a response is worth its place. While there is room, each is. After that only one that was asked for
+   * lately, or else queries that never recur would push the hot ones out.
+   */
+  admits(key: string): boolean {
+    const { responses, seen } = this;
+    if (responses.calculatedSize < ROOMY_SHARE * responses.maxSize || responses.has(key)) return true;
+    const hash = crc32(key);
+    const wasSeen = seen[hash % SEEN_SLOTS] === hash;
+    seen[hash % SEEN_SLOTS] = hash;
+    return wasSeen;
   }
 
   /** `make` is called only if the response can be kept. `bytes` is its size on the heap. */

@@ -32,7 +32,8 @@ export class PersistedQueries {
     const known = this.local.get(key);
     const sha256 = KEY.exec(key)?.[1];
     if (known !== undefined || sha256 === undefined) return known;
-    const query = (await this.shared.read([key]).catch(ignore))?.[0]?.text;
+    const stored = (await this.shared.read([{ key }]).catch(ignore))?.[0];
+    const query = typeof stored === 'object' ? stored.text : undefined;
     if (query === undefined || hash('sha256', query) !== sha256) return undefined;
     this.local.set(key, query);
     return query;

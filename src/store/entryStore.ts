@@ -18,6 +18,14 @@ export interface Claim {
 
 export type HeldClaim = Pick<Claim, 'key' | 'token' | 'stamp'>;
 
+/** A read. With `claimant`, it also claims the rebuild if there is neither an entry nor a holder. */
+export interface Look {
+  readonly key: string;
+  readonly claimant?: Pick<Claim, 'token' | 'stamp'> | undefined;
+}
+
+export type LookReply = Stored | 'claimed' | undefined;
+
 export type ClaimReply = { readonly stored: Stored | undefined } & (
   | { readonly kind: 'won' }
   /** `leftMs`: when the claim ends, unless it is renewed. */
@@ -41,7 +49,7 @@ export interface Write {
 
 /** L2. Calls take batches and answer in the same order. */
 export interface EntryStore {
-  read(keys: readonly string[]): Promise<(Stored | undefined)[]>;
+  read(looks: readonly Look[]): Promise<LookReply[]>;
   write(writes: readonly Write[]): Promise<void>;
   /** Reads the entry in the same step, so a winner sees what the last holder stored. */
   claim(claims: readonly Claim[]): Promise<ClaimReply[]>;

@@ -14,7 +14,7 @@ const writeOf = (parts: Partial<Write>) => ({
 });
 const write = (store: Store, parts: Partial<Write>) => store.entries.write([writeOf(parts)]);
 const texts = async (store: Store, keys: string[]) =>
-  (await store.entries.read(keys)).map((stored) => stored?.text);
+  (await store.entries.read(keys.map((key) => ({ key })))).map((stored: any) => stored?.text);
 
 async function claim(store: Store, token: string, parts: Partial<Claim> = {}) {
   const defaults = { key: 'k', token, stamp: { epoch: 'e', seq: 1 }, outdatedBelow: 0, awaited: '' };
@@ -38,11 +38,33 @@ export function entryContract(stores: { a: Store; b: Store }) {
     );
   });
 
+  test('a read claims only what has neither an entry nor a holder', async () => {
+    const { a, b } = stores;
+    await write(a, { key: 'stored' });
+    await claim(a, 'first', { key: 'held' });
+    const claimant = { token: 'reader', stamp: { epoch: 'e', seq: 1 } };
+    const looks = [{ key: 'plain' }, ...['stored', 'held', 'k'].map((key) => ({ key, claimant }))];
+    expect(await b.entries.read([...looks, { key: 'stored' }])).toEqual([
+      undefined,
+      expect.objectContaining({ text: 'v' }),
+      undefined,
+      'claimed',
+      expect.objectContaining({ text: 'v' }),
+    ]);
+    expect(await claim(a, 'late')).toMatchObject({ kind: 'held', holder: 'reader' });
+    expect(await claim(a, 'late', { key: 'held' })).toMatchObject({ kind: 'held', holder: 'first' });
+    for (const key of ['plain', 'stored'])
+      expect(await claim(a, 'late', { key })).toMatchObject({ kind: 'won' });
+
+    await write(b, { token: 'reader', ttlMs: 0 });
+    expect(await claim(a, 'later')).toMatchObject({ kind: 'won' });
+  });
+
   test('says how long an entry has left, and lets it expire', async () => {
     const { a, b } = stores;
     await a.entries.write([writeOf({ key: 'long' }), writeOf({ key: 'short', ttlMs: 20.5 })]);
     await pollUntil('the expiry', async () => (await texts(b, ['short']))[0] === undefined);
-    const [stored] = await b.entries.read(['long']);
+    const [stored]: any[] = await b.entries.read([{ key: 'long' }]);
     expect(stored?.remainingMs).toBeGreaterThan(30_000);
     expect(stored?.remainingMs).toBeLessThan(59_990);
   });

@@ -87,7 +87,7 @@ test('the misses of a query go out together, and PUBLIC ones apart from those wi
     authorization: 'ann',
   });
   expect(origins.take().map(({ query, headers }) => [query, headers.authorization])).toEqual([
-    ['query($v0:ID!){post(id:$v0){__typename id slug} _1:who}', 'ann'],
+    ['query($v0:ID!){post(id:$v0){id slug} _1:who}', 'ann'],
     ['query($v0:JSON){echo(value:$v0)}', undefined],
   ]);
 });

@@ -56,10 +56,7 @@ async function start(options = {}, more = '') {
   const clock = new FakeClock();
   const gateway = await startGateway(origins, options, { clock });
   /** The selections that the origin was asked for meanwhile. */
-  const sent = () =>
-    origins
-      .take()
-      .map(({ query }) => /\$v0\)\{__typename (.*)\}\}$/.exec(query)?.[1]?.replaceAll('__typename ', ''));
+  const sent = () => origins.take().map(({ query }) => /\$v0\)\{(.*)\}\}$/.exec(query)?.[1]);
   const read = async (id: number, selection: string) => {
     origins.take();
     await gateway.data(`{ product(id: ${id}) { ${selection} } }`);
@@ -174,7 +171,7 @@ test('a request that is refused for its extra fields is sent again without them'
   const { read, origins } = await start();
   await read(1, 'a');
   origins.around = (request, send) =>
-    request.query.includes(' a ') ? Promise.reject(new Error('Too large')) : send();
+    /\ba\b/.test(request.query) ? Promise.reject(new Error('Too large')) : send();
   expect([await read(2, 'b'), await read(3, 'b')]).toEqual([['a b id', 'b id'], ['b id']]);
 });
 
@@ -188,7 +185,7 @@ test('what an unasked field causes does not reach the other root fields of a que
   const second = await start();
   await second.read(1, 'a');
   second.origins.around = (request, send) =>
-    request.query.includes(' a ') ? Promise.reject(new Error('Too large')) : send();
+    /\ba\b/.test(request.query) ? Promise.reject(new Error('Too large')) : send();
   await second.data(query(2));
 });
 
@@ -207,7 +204,7 @@ test.each([
   const { run, origins, hooks } = await start({}, more);
   hooks.a = () => fail('no a');
   origins.around = async ({ query }, send) => {
-    if (query.includes(' f ')) throw new Error('Too large');
+    if (/\bf\b/.test(query)) throw new Error('Too large');
     const response: any = await send();
     if (query.includes('maker')) {
       response.result.data.product.maker = null;

@@ -31,10 +31,14 @@ test('@cached merges loads within a process, and @singleFlight across the fleet'
 
 test('the winner of a claim takes what was stored since it looked, and loads nothing', async () => {
   const { catalog, a, b } = await setUp(FLEET);
+  const stall = catalog.stallNextRead();
+  const leading = a.name();
+  await stall.reached;
   const claim = b.faults.hold('claim', 'request');
   const reading = b.name();
   await claim.reached;
-  await a.name();
+  stall.open();
+  await leading;
   claim.open();
 
   expect([await reading, catalog.reads]).toEqual(['old', 1]);
@@ -186,14 +190,19 @@ describe('when the load fails', () => {
   });
 });
 
-test('a claim whose reply was lost is released once the store answers again', async () => {
-  const { clock, a, b } = await setUp(FLEET);
-  a.faults.lostReplies.add('claim');
-  a.faults.failing.add('write');
-  await a.name();
-  const waiting = b.name();
-  expect(await isPending(waiting)).toBe(true);
-  a.faults.failing.clear();
-  await clock.advance(200);
-  expect(await isPending(waiting)).toBe(false);
-});
+test.each(['read', 'claim'] as const)(
+  'a claim is released once the store answers again, if the reply to its %s was lost',
+  async (call) => {
+    const { clock, a, b } = await setUp(FLEET);
+    // Where there is no entry at all, the read itself claims.
+    if (call === 'claim') await a.name().then(() => a.rename('new'));
+    a.faults.lostReplies.add(call);
+    a.faults.failing.add('write');
+    await a.name();
+    const waiting = b.name();
+    expect(await isPending(waiting)).toBe(true);
+    a.faults.failing.clear();
+    await clock.advance(200);
+    expect(await isPending(waiting)).toBe(false);
+  },
+);

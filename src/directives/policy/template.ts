@@ -4,6 +4,7 @@ import { EVERYTHING, typeOfTag } from '../../invalidation/tags';
 import { UsageError } from '../../support/errors';
 import { chain, gather } from '../../support/promises';
 import type { MaybePromise } from '../../support/promises';
+import { isTextual, plainText } from '../schema/inspector';
 import type { Inspector, Texts } from '../schema/inspector';
 import { joined } from '../schema/joined';
 import type { Field, TypeGraph } from '../schema/typeGraph';
@@ -99,9 +100,15 @@ function readerOf(path: string, source: Source, steps: readonly string[], site: 
       const leafType = inputLeaf(path, steps, site.args);
       return (call) => inputTextsAt(leafType, call.args, steps);
     }
-    case 'parent':
+    case 'parent': {
       checkOutputPath(path, steps, site.parent, site.graph);
-      return (call) => call.inspector.textsAt(site.parent, call.parent, steps);
+      const field = site.parent.getFields()[steps.join('.')];
+      const plain = field && isTextual(field.type) ? field : undefined;
+      return (call) => {
+        const text = plain && plainText(plain, call.parent);
+        return text === undefined ? call.inspector.textsAt(site.parent, call.parent, steps) : [text];
+      };
+    }
     case 'result':
       checkOutputPath(path, steps, site.result, site.graph);
       return (call, result) => call.inspector.textsAt(site.result, result ?? null, steps);

@@ -1,5 +1,6 @@
 import { Unstorable } from '../../cache/freeze';
 import { boundedKey, digest } from '../../support/digest';
+import { jsonOf } from '../../support/jsonOf';
 import { isThenable } from '../../support/promises';
 import type { MaybePromise } from '../../support/promises';
 import type { CachedRule } from '../policy/cachedRule';
@@ -13,6 +14,19 @@ const FIXES = {
   arguments: 'List the class of the scalar in the option "classes"',
   vary: 'Return a string or plain data from the option "vary"',
 };
+
+/** Undefined if a value is missing, since the template would then give many parents one key. */
+function namedPart(values: readonly Texts[]): string | undefined {
+  let part = 'key';
+  for (const texts of values) {
+    for (const text of texts) {
+      if (typeof text !== 'string') return undefined;
+      part += jsonOf(text);
+    }
+    part += ';';
+  }
+  return part;
+}
 
 /** Builds the keys of one field. Each part is JSON, so no value can pass for another's. */
 export class EntryKeys {
@@ -45,9 +59,7 @@ export class EntryKeys {
     const { vary } = this.runtime;
     const varyPart = vary ? this.describe(call, 'vary', vary(call.context)) : '';
     const argsPart = this.describe(call, 'arguments', call.args);
-    // With a value missing, the template would give many parents one key.
-    const named = values?.every((texts) => texts.every((text) => typeof text === 'string'));
-    const parentPart = named ? `key${JSON.stringify(values)}` : this.describe(call, 'parent', call.parent);
+    const parentPart = (values && namedPart(values)) ?? this.describe(call, 'parent', call.parent);
     if (varyPart === undefined || argsPart === undefined || parentPart === undefined) return undefined;
     const key = `${this.prefix}\n${viewer}\n${varyPart}\n${argsPart}\n${parentPart}`;
     return boundedKey(key);
@@ -65,7 +77,8 @@ export class EntryKeys {
       );
       return undefined;
     }
-    return viewer === null && scope === 'PRIVATE' ? undefined : JSON.stringify(viewer);
+    if (viewer !== null) return jsonOf(viewer);
+    return scope === 'PRIVATE' ? undefined : 'null';
   }
 
   private describe(call: FieldCall, part: keyof typeof FIXES, value: unknown): string | undefined {

@@ -1,6 +1,7 @@
-import { getNamedType, getNullableType, GraphQLID, GraphQLString, isLeafType, Kind } from 'graphql';
+import { getNamedType, isLeafType, Kind } from 'graphql';
 import type { GraphQLField, GraphQLObjectType, SelectionSetNode } from 'graphql';
 import { directivesOn } from './directivesOn';
+import { isTextual } from './inspector';
 import { parseFieldSet } from './parseFieldSet';
 
 /** One way to identify an entity. */
@@ -34,13 +35,12 @@ export function entityKeys(type: GraphQLObjectType): EntityKey[] {
   return keys;
 }
 
-/** The field of a type's only key, if it is an `ID` or a `String`. Those show a text or an integer as it is. */
+/** The field of a type's only key, if it is an `ID` or a `String`. */
 export function plainKey(
   type: GraphQLObjectType,
   keys: readonly EntityKey[],
 ): GraphQLField<unknown, unknown> | null {
   const [name = '', ...more] = keys.flatMap(({ paths }) => paths.flat());
   const field = more.length === 0 ? type.getFields()[name] : undefined;
-  const scalar = field && getNullableType(field.type);
-  return field && (scalar === GraphQLID || scalar === GraphQLString) ? field : null;
+  return field && isTextual(field.type) ? field : null;
 }

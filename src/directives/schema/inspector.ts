@@ -1,5 +1,15 @@
-import { defaultTypeResolver, getNamedType, isAbstractType, isLeafType, isObjectType } from 'graphql';
+import {
+  defaultTypeResolver,
+  getNamedType,
+  getNullableType,
+  GraphQLID,
+  GraphQLString,
+  isAbstractType,
+  isLeafType,
+  isObjectType,
+} from 'graphql';
 import type {
+  GraphQLField,
   GraphQLNamedType,
   GraphQLObjectType,
   GraphQLResolveInfo,
@@ -24,6 +34,25 @@ export function textOf(type: GraphQLType, value: unknown): string | null | undef
   }
   if (typeof shown === 'object') shown = (shown as { toJSON?: () => unknown } | null)?.toJSON?.();
   return ['string', 'number', 'bigint', 'boolean'].includes(typeof shown) ? String(shown) : undefined;
+}
+
+/** Whether the type shows a string or an integer as it is. */
+export function isTextual(type: GraphQLType): boolean {
+  const scalar = getNullableType(type);
+  return scalar === GraphQLID || scalar === GraphQLString;
+}
+
+/** What `textsAt` gives for a field whose type `isTextual`, if a look at the property is enough to tell. */
+export function plainText(
+  { name, resolve }: GraphQLField<unknown, unknown>,
+  value: unknown,
+): string | undefined {
+  try {
+    const own = resolve ? undefined : (value as Record<string, unknown> | null | undefined)?.[name];
+    return typeof own === 'string' || Number.isSafeInteger(own) ? String(own) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 function attempt<T>(run: () => T | PromiseLike<T>): MaybePromise<T | undefined> {

@@ -4,6 +4,7 @@ import type { GraphQLObjectType, GraphQLOutputType } from 'graphql';
 import { entityTag } from '../../invalidation/tags';
 import { chain, gather, isThenable } from '../../support/promises';
 import type { MaybePromise } from '../../support/promises';
+import { plainText } from '../schema/inspector';
 import type { Inspector } from '../schema/inspector';
 import { joined } from '../schema/joined';
 import type { TypeGraph } from '../schema/typeGraph';
@@ -24,14 +25,6 @@ export interface Holdings {
 export const SELECTED_LINKS = Symbol('selected links');
 export type SelectedLinks = ReadonlyMap<string, readonly unknown[]>;
 
-function propertyOf(value: unknown, name: string): unknown {
-  try {
-    return (value as Record<string, unknown> | null | undefined)?.[name];
-  } catch {
-    return undefined;
-  }
-}
-
 /** A tag per key. `undefined` stands for a key whose value cannot be seen. */
 export function identityTags(
   graph: TypeGraph,
@@ -40,8 +33,8 @@ export function identityTags(
   value: unknown,
 ): MaybePromise<(string | undefined)[]> {
   const plain = graph.plainKeyOf(type);
-  const id = plain && !plain.resolve ? propertyOf(value, plain.name) : undefined;
-  if (typeof id === 'string' || Number.isSafeInteger(id)) return [entityTag(type.name, String(id))];
+  const id = plain ? plainText(plain, value) : undefined;
+  if (id !== undefined) return [entityTag(type.name, id)];
   const keys = graph.keysOf(type);
   if (keys.length === 0) return [];
   const perKey = keys.map(({ paths, optional }) =>

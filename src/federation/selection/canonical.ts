@@ -85,7 +85,9 @@ export class Canonical {
         const own = [...(lines[i]?.keys() ?? [])].filter((line) => !common.includes(line));
         return this.under(type, own.join(''), isLookup || isAbstractType(getNamedType(field.type)));
       });
-      text = `{${TYPENAME}${this.under(getNamedType(field.type), common.join(''), false)}${bodies.sort().join('')}}`;
+      const body = this.under(getNamedType(field.type), common.join(''), false) + bodies.sort().join('');
+      const needsName = isLookup || body === '' || isAbstractType(getNamedType(field.type));
+      text = `{${needsName ? TYPENAME + body : body.trimStart()}}`;
       this.printed.set(children, text);
     }
     return text;

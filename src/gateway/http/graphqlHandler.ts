@@ -135,7 +135,11 @@ export class GraphqlHandler {
     etag: string | undefined,
   ): Response<Reply> | undefined {
     const isForCdn = isPublic && this.front.config.cdn && exchange.response.req.method === 'GET';
-    return exchange.version.responses.keep(this.keyFor(exchange, isPublic), trail, () => {
+    const { responses } = exchange.version;
+    const key = this.keyFor(exchange, isPublic);
+    // What a browser or a CDN is told of a GET depends on its being kept.
+    if (!etag && !responses.admits(key)) return undefined;
+    return responses.keep(key, trail, () => {
       const payload = new Reply(body, type, etag, isForCdn ? surrogateKey(trail.tags) : undefined);
       // The compressed copies come later, and are counted now.
       return { payload, bytes: 2 * payload.length + (payload.surrogateKey?.length ?? 0) + 400 };

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../support/clock';
 import { CLAIM_LEASE_MS, HANDOVER_MS, MAX_DISPLACEMENTS } from '../entryStore';
-import type { Claim, ClaimReply, EntryStore, HeldClaim, Stored, Write } from '../entryStore';
+import type { Claim, ClaimReply, EntryStore, HeldClaim, Look, LookReply, Stored, Write } from '../entryStore';
 import type { Position } from '../logStore';
 
 interface Slot {
@@ -41,8 +41,8 @@ export class MemoryEntries implements EntryStore {
     this.nulls = new LRUCache({ maxSize: limits.maxNulls, sizeCalculation: () => 1 });
   }
 
-  read(keys: readonly string[]): Promise<(Stored | undefined)[]> {
-    return Promise.resolve(keys.map((key) => this.find(key)));
+  read(looks: readonly Look[]): Promise<LookReply[]> {
+    return Promise.resolve(looks.map((look) => this.readOne(look)));
   }
 
   write(writes: readonly Write[]): Promise<void> {
@@ -74,6 +74,13 @@ export class MemoryEntries implements EntryStore {
       else if (holder.token === token) holder.untilMs = untilMs;
     }
     return Promise.resolve();
+  }
+
+  private readOne({ key, claimant }: Look): LookReply {
+    const stored = this.find(key);
+    if (stored || !claimant || this.holderOf(key)) return stored;
+    this.claimOne({ key, ...claimant, outdatedBelow: 0, awaited: '' });
+    return 'claimed';
   }
 
   private claimOne({ key, token, stamp, outdatedBelow, awaited }: Claim): ClaimReply {

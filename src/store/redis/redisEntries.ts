@@ -1,5 +1,5 @@
 import { messageOf } from '../../support/errors';
-import type { Claim, ClaimReply, EntryStore, HeldClaim, Stored, Write } from '../entryStore';
+import type { Claim, ClaimReply, EntryStore, HeldClaim, Look, LookReply, Stored, Write } from '../entryStore';
 import type { Connection } from './connection';
 import type { Keys } from './keys';
 import type { Script } from './script';
@@ -34,10 +34,20 @@ export class RedisEntries implements EntryStore {
     private readonly maxNulls: number,
   ) {}
 
-  async read(keys: readonly string[]): Promise<(Stored | undefined)[]> {
-    const items = keys.map((key) => ({ keys: [this.keys.entry(key)], args: [] }));
-    const replies = await this.runEach<[string, number]>(readEntriesScript, items);
-    return replies.map(([text, remainingMs]) => storedOf(text, remainingMs));
+  async read(looks: readonly Look[]): Promise<LookReply[]> {
+    const items = looks.map(({ key, claimant }) => {
+      if (!claimant) return { keys: [this.keys.entry(key)], args: [''] };
+      const { token, stamp } = claimant;
+      return {
+        keys: [this.keys.entry(key), this.keys.claim(key)],
+        args: [`${token}|${stamp.epoch}|${stamp.seq}`],
+      };
+    });
+    const replies = await this.runEach<[string, number] | 0 | 1>(readEntriesScript, items);
+    return replies.map((reply) => {
+      if (typeof reply !== 'number') return storedOf(...reply);
+      return reply === 1 ? 'claimed' : undefined;
+    });
   }
 
   async write(writes: readonly Write[]): Promise<void> {
