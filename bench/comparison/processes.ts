@@ -15,6 +15,7 @@ export interface ServerSettings {
   redis?: string | undefined;
   /** The hot query's response, for servers with no database. */
   body?: string;
+  originPort?: number;
   supergraph?: string;
   subgraphs?: { name: string; sdl: string; port: number }[];
   /** Subgraphs send Apollo's cache hints, and Apollo's gateway caches by them. */

@@ -1,8 +1,26 @@
 import type { Contender } from './deployment';
 import { HOT_RESPONSE, hotLoad } from './hotLoad';
 import { mixLoad } from './mixLoad';
-import { federatedGateway, gateway, gatewayBeforeMercurius, library, libraryInMercurius, libraryInPlugins, serverFile } from './ours';
-import { apollo, apolloGateway, bentocache, hive, mercurius, uncached, uncachedMercurius, yoga } from './peers';
+import {
+  federatedGateway,
+  gateway,
+  gatewayBeforeMercurius,
+  library,
+  libraryInMercurius,
+  libraryInPlugins,
+  serverFile,
+} from './ours';
+import {
+  apollo,
+  apolloGateway,
+  bareProxy,
+  bentocache,
+  hive,
+  mercurius,
+  uncached,
+  uncachedMercurius,
+  yoga,
+} from './peers';
 import type { Course } from './race';
 
 export interface Target {
@@ -67,7 +85,7 @@ export const WORKLOADS: Record<string, Workload> = {
   shop: {
     ...MIX,
     title: 'Shop on PostgreSQL, 2 instances, 2% writes',
-    contenders: [...shops, ...onRedis, ...inMemory, uncached, uncachedMercurius],
+    contenders: [...shops, ...onRedis, ...inMemory, uncached, uncachedMercurius, bareProxy],
     targets: [
       { ours: shops, rivals: [...onRedis, ...inMemory], least: 1.5 },
       { ours: shops, rivals: onRedis },

@@ -7,7 +7,8 @@ const peers = createRequire(new URL('../../peers/package.json', import.meta.url)
 // Mercurius is installed with the peers, and a schema must be of the graphql that runs it.
 const graphql = peers.resolve('graphql/package.json').replace(/\/package\.json$/, '');
 const resolveFilename = Module._resolveFilename;
-Module._resolveFilename = (name, ...rest) => resolveFilename(name.replace(/^graphql(?=\/|$)/, graphql), ...rest);
+Module._resolveFilename = (name, ...rest) =>
+  resolveFilename(name.replace(/^graphql(?=\/|$)/, graphql), ...rest);
 
 /** Starts Mercurius alike for all who use it. */
 export async function serveMercurius({ context, prepare, ...options }) {

@@ -5,6 +5,7 @@ import { messageOf } from '../../support/errors';
 import { ignore } from '../../support/promises';
 import { FieldCall } from './fieldCall';
 import type { Runtime } from './runtime';
+import { isAdded } from './selection';
 
 type Copied = [parent: unknown, args: unknown, vary: unknown, rootValue: unknown, variables: object];
 type Fixed = Omit<GraphQLResolveInfo, 'rootValue' | 'variableValues'>;
@@ -18,11 +19,22 @@ const NO_CACHE_CONTROL = {
   },
 };
 
-function renewer(runtime: Runtime, schema: GraphQLSchema, copied: Frozen, fixed: Fixed) {
+/** It may hold the request, so it is not kept. A resolver that went on without it could store a wrong result. */
+function withheld(name: string): PropertyDescriptor {
+  return {
+    enumerable: true,
+    get() {
+      throw new Error(`its resolver reads info.${name}, which a reload does not have.`);
+    },
+  };
+}
+
+function renewer(runtime: Runtime, schema: GraphQLSchema, copied: Frozen, fixed: Fixed, added: string[]) {
   return async (stamp: Stamp): Promise<FieldCall> => {
     const [parent, args, vary, rootValue, variableValues] = runtime.engine.thawer.thaw(copied) as Copied;
     const context = await runtime.requests.freshContext(vary, stamp);
     const info = { ...fixed, rootValue, variableValues } as GraphQLResolveInfo;
+    for (const name of added) Object.defineProperty(info, name, withheld(name));
     return new FieldCall(runtime, schema, parent, args, context, info);
   };
 }
@@ -49,7 +61,8 @@ export function renewedCall(
       info.variableValues,
     ]);
     const hints = 'cacheControl' in info && NO_CACHE_CONTROL;
-    return renewer(runtime, schema, copied, { ...fixed, fieldNodes: [...fieldNodes], ...hints });
+    const added = Object.keys(info).filter((name) => isAdded(info, name));
+    return renewer(runtime, schema, copied, { ...fixed, fieldNodes: [...fieldNodes], ...hints }, added);
   } catch (error) {
     reporter.warnOnce(
       `${field} reload`,

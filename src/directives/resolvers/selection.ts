@@ -6,6 +6,21 @@ import { digest, randomId } from '../../support/digest';
 /** The parts of `info` that differ between requests with the same key. A part's index is its bit. */
 const ASPECTS = ['fieldNodes', 'fragments', 'operation', 'variableValues', 'path'] as const;
 
+const bitOf = (aspect: (typeof ASPECTS)[number]): number => 1 << ASPECTS.indexOf(aspect);
+const WHOLE_QUERY = bitOf('fieldNodes') | bitOf('fragments') | bitOf('operation') | bitOf('variableValues');
+
+/** The parts of `info` that say nothing of the query: those of graphql, Apollo Server and Yoga. */
+const NEUTRAL = [
+  ...['fieldName', 'returnType', 'parentType', 'schema', 'rootValue'],
+  ...['cacheControl', 'signal', 'getAbortSignal', 'getAsyncHelpers'],
+];
+
+/** Whether a server or a wrapper has put it on `info`. It may tell the selection, as graphql-jit's `fieldExpansion` does. */
+export function isAdded(info: GraphQLResolveInfo, property: string): boolean {
+  const isKnown = NEUTRAL.includes(property) || (ASPECTS as readonly string[]).includes(property);
+  return !isKnown && Object.hasOwn(info, property);
+}
+
 /** Finds out which parts of the request a resolver looked at, and tells requests apart by just those. */
 export class Selections {
   private readonly printed = new WeakMap<ASTNode, string>();
@@ -19,6 +34,7 @@ export class Selections {
         get: (target, property) => {
           const index = ASPECTS.indexOf(property as (typeof ASPECTS)[number]);
           if (index >= 0) watched.aspects |= 1 << index;
+          else if (typeof property === 'string' && isAdded(target, property)) watched.aspects |= WHOLE_QUERY;
           return Reflect.get(target, property) as unknown;
         },
       }),
