@@ -116,3 +116,23 @@ test.each<[string, unknown]>([
 ])('%s is refused', (reason, value) => {
   expect(() => copyOf(value, Listed)).toThrow(reason);
 });
+
+test('the text of a flat object in a key is the JSON of its stored form', () => {
+  const freezer = new Freezer([]);
+  const leaf = fc.oneof(
+    fc.string({ unit: 'binary' }),
+    fc.string(),
+    fc.integer(),
+    fc.double(),
+    fc.constant(-0),
+  );
+  const key = fc.oneof(fc.string(), fc.constantFrom('__proto__', '0', '"', '\\'));
+  fc.assert(
+    fc.property(fc.dictionary(key, leaf, { maxKeys: 3, noNullPrototype: true }), (value) => {
+      expect(freezer.describe(value)).toBe(JSON.stringify(freezer.freeze(value)));
+    }),
+    { seed: 1, numRuns: 500 },
+  );
+  expect(() => freezer.describe({ [Symbol('user')]: 'ann' })).toThrow('Symbol(user)');
+  expect(freezer.describe(Object.defineProperty({}, 'user', { value: 'ann' }))).toContain('ann');
+});

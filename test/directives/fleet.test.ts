@@ -126,6 +126,30 @@ test.each(['', '@singleFlight'])("the user's DataLoader makes one batch on a col
   expect(batch.mock.calls).toEqual([[ids]]);
 });
 
+test("the user's DataLoader makes one batch when some entries are missing and others invalidated", async () => {
+  let ids = [1, 2];
+  const { a } = await startPair(
+    'type Item { id: ID half: Float @cached(ttl: 60) @singleFlight } type Query { items: [Item] }',
+    {
+      Query: { items: () => ids.map((id) => ({ id })) },
+      Item: { half: ({ id }: any, _: any, { loader }: any) => loader.load(id) },
+    },
+  );
+  const batch = jest.fn(async (keys: readonly number[]) => keys.map((id) => id / 2));
+  await a.data('{ items { half } }', { loader: new DataLoader(batch) });
+  await a.breakwater.invalidate(['Item']);
+  ids = [1, 2, 3, 4];
+  await a.data('{ items { half } }', { loader: new DataLoader(batch) });
+  expect(batch.mock.calls).toEqual([[[1, 2]], [[1, 2, 3, 4]]]);
+});
+
+test('a lone cold entry costs one call to L2 before its load, and one after', async () => {
+  const { a, spy } = await startPair('type Query { cold: Int @cached(ttl: 60) @singleFlight }', {
+    Query: { cold: () => spy.calls },
+  });
+  expect([await a.data('{ cold }'), spy.calls]).toEqual([{ cold: 1 }, 2]);
+});
+
 test('an L1 hit is synchronous and asks nothing of L2', async () => {
   const { a, spy } = await startPair('type Query { hot: Int @cached(ttl: 60) }', {
     Query: { hot: async () => 7 },

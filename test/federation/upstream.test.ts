@@ -142,3 +142,13 @@ test('a subscription passes through', async () => {
     events.push(json(event));
   expect(events).toEqual([{ data: { t: 3 } }, { data: { t: 4 } }]);
 });
+
+test('a result that is changed leaves its entry as it was', async () => {
+  const { graph, operationOf, data } = await start();
+  const query = '{ echo(value: { list: [{ n: 1 }] }) }';
+  for (let i = 0; i < 2; i++) {
+    const result: any = await graph.execute(operationOf(query));
+    result.data.echo.list[0].n++;
+  }
+  expect(await data(query)).toEqual({ echo: { list: [{ n: 1 }] } });
+});

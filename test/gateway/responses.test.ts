@@ -152,3 +152,20 @@ it('shares persisted queries through Redis, and trusts no text that does not mat
   await redis.client.set(key!, '{ me }', 'KEEPTTL');
   expect((await (await another()).post({ extensions })).text).toContain('PersistedQueryNotFound');
 });
+
+it('once responses fill their memory, keeps one only when it recurs, and so keeps the hot ones', async () => {
+  const { gateway } = await startShop({ l1Bytes: 40_000 });
+  const askFor = async (id: number) =>
+    statusOf(
+      await gateway.post({ query: 'query ($id: ID!) { product(id: $id) { name } }', variables: { id } }),
+    );
+  expect(await askFor(0)).toBe(STORED);
+  for (let id = 1; id <= 30; id++) await askFor(id);
+  expect(await askFor(0)).toBe(HIT);
+  expect([await askFor(99), await askFor(99), await askFor(99)]).toEqual([
+    'breakwater; fwd=miss',
+    STORED,
+    HIT,
+  ]);
+  expect(statusOf(await gateway.get(READ))).toBe(STORED);
+});

@@ -32,6 +32,26 @@ it('keeps the bytes of a forwarded header that is not ASCII', async () => {
   expect(products.calls.at(-1)?.headers.cookie).toBe(cookie);
 });
 
+it("sends the credentials in a subgraph's URL, unless there is an authorization already", async () => {
+  const products = await startProducts();
+  const gateway = await owned(
+    startGateway({ subgraphs: { products: products.url.replace('//', '//ann:p%40ss@') } }),
+  );
+  await gateway.post(UNCACHED);
+  await gateway.post(UNCACHED, { authorization: 'bob' });
+  expect(products.calls.map(({ headers }) => headers.authorization)).toEqual([
+    `Basic ${btoa('ann:p@ss')}`,
+    'bob',
+  ]);
+});
+
+it('heeds no-store in a second Cache-Control header', async () => {
+  const { gateway, products } = await startShop();
+  products.intercept = (_, response) => void response.setHeader('cache-control', ['max-age=5', 'no-store']);
+  for (let i = 0; i < 2; i++) await gateway.post(READ);
+  expect(products.calls).toHaveLength(2);
+});
+
 it('hands Set-Cookie back', async () => {
   const { gateway, products } = await startShop();
   const cookies = ['a=1; Expires=Wed, 21 Oct 2099 07:28:00 GMT', 'b=2; HttpOnly'];
