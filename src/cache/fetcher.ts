@@ -54,7 +54,7 @@ export class Fetcher {
     const claimant = this.mayClaim(read) ? { token: this.nextToken(), stamp: visit.stamp } : undefined;
     const token = claimant?.token ?? '';
     const askedMs = clock.now();
-    const reply = await l2.read({ key: job.storeKey, claimant, visit }, visit);
+    const reply = await l2.read({ key: job.storeKey, claimant }, visit);
     if (reply === 'claimed') return this.rebuildClaimed(job, token, askedMs);
     const entry = this.adopt(job, reply, askedMs);
     if (entry) return { kind: 'found', entry };

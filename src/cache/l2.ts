@@ -33,13 +33,15 @@ function batched<Item, Reply>(
     });
 }
 
-type VisitorsLook = Look & { readonly visit: Visit };
-
 /** Of several claimants in one request some might win at once and some a call later, and their loads be two batches. */
-function withLoneClaimants(looks: readonly VisitorsLook[]): readonly Look[] {
-  const counts = new Map<Visit, number>();
-  for (const { claimant, visit } of looks) if (claimant) counts.set(visit, (counts.get(visit) ?? 0) + 1);
-  return looks.map((look) => (look.claimant && counts.get(look.visit) !== 1 ? { key: look.key } : look));
+function withLoneClaimants(looks: readonly Look[]): readonly Look[] {
+  // Executions that share a context share its stamp.
+  const counts = new Map<object, number>();
+  for (const { claimant } of looks)
+    if (claimant) counts.set(claimant.stamp, (counts.get(claimant.stamp) ?? 0) + 1);
+  return looks.map((look) =>
+    look.claimant && counts.get(look.claimant.stamp) !== 1 ? { key: look.key } : look,
+  );
 }
 
 /**
@@ -47,7 +49,7 @@ function withLoneClaimants(looks: readonly VisitorsLook[]): readonly Look[] {
  * user's own DataLoaders still make one batch. A call that fails resolves to undefined.
  */
 export class L2 {
-  readonly read: (look: VisitorsLook, visit: Visit) => Promise<LookReply>;
+  readonly read: (look: Look, visit: Visit) => Promise<LookReply>;
   readonly claim: (claim: Claim, visit: Visit) => Promise<ClaimReply | undefined>;
   private readonly send: (write: Write, visit: Visit) => Promise<undefined>;
   private readonly held = new Map<string, { claim: HeldClaim; untilMs: number }>();

@@ -69,6 +69,20 @@ test('a result is tied to the selection that its resolver looked at', async () =
   expect(row).toHaveBeenCalledTimes(4);
 });
 
+test('a result is tied to its query if its resolver reads what a wrapper added to info', async () => {
+  const sdl = `type Row { a: Int b: Int } type Query { row: Row ${C} }`;
+  const { data, schema } = await startInstance(sdl, {
+    Query: { row: (_: any, __: any, ___: any, info: any) => ({ [info.column]: 1 }) },
+  });
+  const field: any = schema.getQueryType()?.getFields().row;
+  const { resolve } = field;
+  field.resolve = (parent: any, args: any, context: any, info: any) => {
+    const column = info.fieldNodes[0].selectionSet.selections[0].name.value;
+    return resolve(parent, args, context, Object.create({ ...info, column }));
+  };
+  for (const name of ['a', 'b']) expect(await data(`{ row { ${name} } }`)).toEqual({ row: { [name]: 1 } });
+});
+
 test.each<[string, () => unknown, number]>([
   ['a list of promises', () => [Promise.resolve(1), 2], 1],
   ['a generator', () => [1, 2].values(), 1],

@@ -61,7 +61,8 @@ export function renewedCall(
       info.variableValues,
     ]);
     const hints = 'cacheControl' in info && NO_CACHE_CONTROL;
-    const added = Object.keys(info).filter((name) => isAdded(info, name));
+    const added: string[] = [];
+    for (const name in info) if (isAdded(info, name)) added.push(name);
     return renewer(runtime, schema, copied, { ...fixed, fieldNodes: [...fieldNodes], ...hints }, added);
   } catch (error) {
     reporter.warnOnce(

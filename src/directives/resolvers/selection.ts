@@ -18,7 +18,7 @@ const NEUTRAL = [
 /** Whether a server or a wrapper has put it on `info`. It may tell the selection, as graphql-jit's `fieldExpansion` does. */
 export function isAdded(info: GraphQLResolveInfo, property: string): boolean {
   const isKnown = NEUTRAL.includes(property) || (ASPECTS as readonly string[]).includes(property);
-  return !isKnown && Object.hasOwn(info, property);
+  return !isKnown && property in info && !(property in Object.prototype);
 }
 
 /** Finds out which parts of the request a resolver looked at, and tells requests apart by just those. */

@@ -18,7 +18,7 @@ export interface TaggedField {
   named(call: Call): string[];
 }
 
-type Facts = [Holdings, own: (string | undefined)[], isNamedEntity: boolean, Filled[] | undefined];
+type Facts = [own: (string | undefined)[], isNamedEntity: boolean, Filled[] | undefined, Holdings];
 
 /** The tags that one field's entries carry. */
 export class EntryTags {
@@ -59,15 +59,16 @@ export class EntryTags {
     const { graph, parent, type, templates } = this.field;
     const named = this.named(call);
     const facts = gather<unknown>([
-      holdingsOf(graph, call.inspector, type, result),
       identityTags(graph, call.inspector, parent, call.parent),
       templates === undefined && this.isNamedEntity(call, result, named),
       templates && gather(templates.map((template) => template.fill(call, result))),
+      // Last, since only this can reject, and a throw after it would leave that unhandled.
+      holdingsOf(graph, call.inspector, type, result),
     ]);
     return chain(facts, (found) => this.join(named, found as Facts));
   }
 
-  private join(named: readonly string[], [holdings, own, isNamedEntity, filled = []]: Facts): string[] {
+  private join(named: readonly string[], [own, isNamedEntity, filled = [], holdings]: Facts): string[] {
     const { parent, templates } = this.field;
     const tags = this.declared.concat(named, holdings.entities, holdings.types);
     for (const tag of own) tags.push(tag ?? listTag(parent.name));

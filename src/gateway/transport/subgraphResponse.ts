@@ -1,7 +1,7 @@
+import type { IncomingMessage } from 'node:http';
 import type { SubgraphResponse } from '../../federation/graph';
 import { isRecord } from '../isRecord';
 import type { Endpoint } from './endpoint';
-import type { Received } from './post';
 import { SubgraphError } from './subgraphError';
 
 /** A refusal is no failure of the origin, so `staleIfError` must not hide it. */
@@ -18,9 +18,13 @@ function parse(body: Buffer): Record<string, unknown> {
   }
 }
 
-export function subgraphResponse(endpoint: Endpoint, { status, headers, body }: Received): SubgraphResponse {
+export function subgraphResponse(
+  endpoint: Endpoint,
+  { statusCode = 0, headers }: IncomingMessage,
+  body: Buffer,
+): SubgraphResponse {
   const { data, errors, extensions } = parse(body);
-  const code = REFUSALS[status];
+  const code = REFUSALS[statusCode];
   const result: SubgraphResponse['result'] = {};
   if (data === null || isRecord(data)) result.data = data;
   if (isRecord(extensions)) result.extensions = extensions;
@@ -29,11 +33,10 @@ export function subgraphResponse(endpoint: Endpoint, { status, headers, body }: 
       const error = isRecord(given) ? given : { message: String(given) };
       return code ? { ...error, extensions: { code, ...(error.extensions as object) } } : error;
     });
-  } else if (!result.data || status >= 300) {
-    throw new SubgraphError(endpoint, `answered with status ${status} and no GraphQL response`, code);
+  } else if (!result.data || statusCode >= 300) {
+    throw new SubgraphError(endpoint, `answered with status ${statusCode} and no GraphQL response`, code);
   }
-  const said = headers['cache-control']?.toString();
+  const said = headers['cache-control'];
   const cacheControl = endpoint.ignoresNoStore ? said?.replace(/no-store/gi, '') : said;
-  const { 'set-cookie': cookies = [] } = headers;
-  return { result, cacheControl, setCookie: typeof cookies === 'string' ? [cookies] : cookies };
+  return { result, cacheControl, setCookie: headers['set-cookie'] ?? [] };
 }

@@ -5,7 +5,7 @@ import type { Keys } from './keys';
 import type { Script } from './script';
 import { admitNullsScript } from './scripts/admitNulls';
 import { claimFlightsScript } from './scripts/claimFlights';
-import { readEntriesScript } from './scripts/readEntries';
+import { readEntriesScript, readOrClaimScript } from './scripts/readEntries';
 import { renewClaimsScript } from './scripts/renewClaims';
 import { releaseClaimsScript, writeEntriesScript } from './scripts/writeEntries';
 
@@ -43,7 +43,8 @@ export class RedisEntries implements EntryStore {
         args: [`${token}|${stamp.epoch}|${stamp.seq}`],
       };
     });
-    const replies = await this.runEach<[string, number] | 0 | 1>(readEntriesScript, items);
+    const script = looks.some(({ claimant }) => claimant) ? readOrClaimScript : readEntriesScript;
+    const replies = await this.runEach<[string, number] | 0 | 1>(script, items);
     return replies.map((reply) => {
       if (typeof reply !== 'number') return storedOf(...reply);
       return reply === 1 ? 'claimed' : undefined;
