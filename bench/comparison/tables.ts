@@ -59,7 +59,7 @@ export function workloadTables({ title, targets }: Workload, results: Result[]):
     `### ${title}`,
     table(['Contender', ...Object.keys(COLUMNS)], rows),
     table(
-      ['Ours', 'Against', 'Ratio', 'Target'],
+      ['Contender', 'Against', 'Ratio', 'Target'],
       targets.flatMap((target) => verdictOf(target, results)),
     ),
   ].join('\n\n');

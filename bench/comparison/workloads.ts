@@ -89,6 +89,10 @@ export const WORKLOADS: Record<string, Workload> = {
     targets: [
       { ours: shops, rivals: [...onRedis, ...inMemory], least: 1.5 },
       { ours: shops, rivals: onRedis },
+      { ours: [gateway], rivals: inMemory },
+      { ours: [gateway], rivals: [uncached] },
+      { ours: [library], rivals: [uncached] },
+      { ours: [bareProxy], rivals: inMemory },
     ],
   },
   federated: {
