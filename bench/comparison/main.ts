@@ -19,7 +19,7 @@ function readArguments() {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
     options: {
-      rounds: { type: 'string', default: '5' },
+      rounds: { type: 'string', default: '9' },
       scale: { type: 'string', default: '1' },
       only: { type: 'string', default: '' },
       library: { type: 'string', default: 'dist' },
