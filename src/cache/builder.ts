@@ -88,8 +88,6 @@ export class Builder {
 
   private fits(field: string, json: string): boolean {
     const { maxEntryBytes, reporter } = this.parts;
-    // No character takes more than three bytes.
-    if (3 * json.length <= maxEntryBytes) return true;
     const bytes = Buffer.byteLength(json);
     if (bytes <= maxEntryBytes) return true;
     reporter.warnOnce(

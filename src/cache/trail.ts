@@ -22,12 +22,10 @@ export class Trail {
 
   get tags(): readonly string[] {
     const { lists } = this;
-    if (lists.length > 1) {
-      const union = new Set<string>();
-      for (const list of lists.splice(0)) for (const tag of list) union.add(tag);
-      lists.push([...union]);
-    }
-    return lists[0] ?? [];
+    if (lists.length <= 1) return lists[0] ?? [];
+    const union = new Set<string>();
+    for (const list of lists) for (const tag of list) union.add(tag);
+    return [...union];
   }
 
   noteHeat(key: string, untilMs: number): void {

@@ -3,6 +3,7 @@ import http from 'node:http';
 import net from 'node:net';
 import { HttpClient } from '../../src/gateway/transport/httpClient';
 import { pollUntil } from '../support/pollUntil';
+import { LOOPBACK } from '../support/ports';
 
 const ANSWER = '{"data":{"a":1}}';
 const ends: (() => void)[] = [];
@@ -11,8 +12,8 @@ afterEach(() => ends.splice(0).forEach((end) => end()));
 async function open(server: net.Server, timeoutMs = 20_000, scheme = 'http') {
   const sockets: net.Socket[] = [];
   server.on('connection', (socket) => sockets.push(socket.on('error', () => {})));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const url = new URL(`${scheme}://127.0.0.1:${(server.address() as net.AddressInfo).port}/graphql`);
+  await once(server.listen(0, LOOPBACK), 'listening');
+  const url = new URL(`${scheme}://${LOOPBACK}:${(server.address() as net.AddressInfo).port}/graphql`);
   const client = new HttpClient(1e6);
   ends.push(() => (client.close(), server.close(), sockets.forEach((socket) => socket.destroy())));
   const endpoint = { name: 's', url, subscriptionUrl: '', headers: {}, timeoutMs, ignoresNoStore: false };

@@ -1,6 +1,7 @@
 import { getNamedType, isAbstractType, isEnumType, isObjectType } from 'graphql';
 import type { GraphQLField, GraphQLNamedType, GraphQLObjectType, GraphQLSchema, GraphQLType } from 'graphql';
 import { digest } from '../../support/digest';
+import { memoized } from '../../support/memoized';
 import { entityKeys, plainKey } from './entityKeys';
 import type { EntityKey } from './entityKeys';
 
@@ -11,15 +12,6 @@ export interface Declared {
   readonly entities: readonly GraphQLObjectType[];
   /** Object types with no identity: payloads, connections, `Settings`. */
   readonly wrappers: readonly GraphQLObjectType[];
-}
-
-function memoized<K, V extends object | string | null>(compute: (key: K) => V): (key: K) => V {
-  const known = new Map<K, V>();
-  return (key) => {
-    let value = known.get(key);
-    if (value === undefined) known.set(key, (value = compute(key)));
-    return value;
-  };
 }
 
 /** Questions about a schema's types, each answered once. */

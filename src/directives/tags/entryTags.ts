@@ -24,8 +24,6 @@ type Facts = [own: (string | undefined)[], isNamedEntity: boolean, Filled[] | un
 export class EntryTags {
   private readonly declared: string[];
   private readonly lists: string[];
-  /** The types of `lists`. */
-  private readonly listed: string[];
   private readonly isList: boolean;
 
   constructor(private readonly field: TaggedField) {
@@ -35,7 +33,6 @@ export class EntryTags {
       ({ name }) => name,
     );
     this.lists = listTagsOf(graph, field);
-    this.listed = this.lists.map(typeOfTag);
     this.isList = isListType(getNullableType(type));
   }
 
@@ -50,7 +47,7 @@ export class EntryTags {
       const filled = template.sources.has('result') ? undefined : template.fill(call);
       if (filled && !isThenable(filled)) for (const text of filled.texts) tags.push(text);
     }
-    const isLookup = !this.isList && named.some((tag) => this.listed.includes(typeOfTag(tag)));
+    const isLookup = !this.isList && named.some((tag) => this.lists.includes(listTag(typeOfTag(tag))));
     return carriedTags(templates || isLookup ? tags : [...tags, ...this.lists]);
   }
 

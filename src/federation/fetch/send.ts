@@ -91,11 +91,10 @@ async function exchange(
 
 /** Asks the subgraph. From the inside out: a write invalidates before it unlocks, and a lock guards only a load. */
 export function send(subgraph: Subgraph, execution: Execution, items: readonly Item[]): Promise<Answer[]> {
-  const work = (lock?: Lock): Promise<Answer[]> => {
+  return underLocks(subgraph, items, (lock) => {
     const ask = (): Promise<Answer[]> => exchange(subgraph, execution, items, lock);
     return items.some(({ part }) => part.writers.length > 0)
       ? invalidating(subgraph, execution, items, ask)
       : ask();
-  };
-  return items.some(({ part }) => part.locked.length > 0) ? underLocks(subgraph, items, work) : work();
+  });
 }

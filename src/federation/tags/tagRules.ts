@@ -10,8 +10,8 @@ import type { Field, TypeGraph } from '../../directives/schema/typeGraph';
 import { ArgumentTags } from '../../directives/tags/argumentTags';
 import { EntityNames } from '../../directives/tags/entityNames';
 import { EntryTags } from '../../directives/tags/entryTags';
-import type { TaggedField } from '../../directives/tags/entryTags';
 import { identityTags } from '../../directives/tags/resultTags';
+import { memoized } from '../../support/memoized';
 import { saysCached } from '../fetch/partPolicy';
 import { TYPENAME } from '../selection/selection';
 import type { Picked } from '../selection/selection';
@@ -32,9 +32,8 @@ function mayHaveResolver(graph: TypeGraph, picked: Picked): boolean {
 export class TagRules {
   readonly inspector: Inspector;
   private readonly names: EntityNames;
-  private readonly arguments = new Map<Field, ArgumentTags>();
   private readonly apart = new Map<Field, boolean>();
-  private readonly entries = new Map<object, EntryTags>();
+  private readonly entries = new Map<Field, EntryTags>();
 
   constructor(
     private readonly own: SubgraphPlan,
@@ -52,13 +51,10 @@ export class TagRules {
   }
 
   /** What a field's arguments name among the entities of all subgraphs: `productId`, where this one has no Product. */
-  namedAnywhere(field: Field): ArgumentTags {
-    let named = this.arguments.get(field);
-    if (named) return named;
-    named = new ArgumentTags(this.own.plan.graph, this.names, field, this.names.mentionedIn(field.name));
-    this.arguments.set(field, named);
-    return named;
-  }
+  readonly namedAnywhere = memoized(
+    (field: Field): ArgumentTags =>
+      new ArgumentTags(this.own.plan.graph, this.names, field, this.names.mentionedIn(field.name)),
+  );
 
   /** A mutation, with the types that it can fire in any subgraph. */
   writerOf(field: FieldPlan): Writer | undefined {
@@ -74,34 +70,26 @@ export class TagRules {
   }
 
   ofField({ parent, field, plan }: Picked): EntryTags {
-    return (
-      this.entries.get(field) ??
-      this.remember(field, {
-        parent,
-        type: field.type,
-        templates: plan?.cached?.tags,
-        named: (call) => this.namedAnywhere(field).of(call.args),
-      })
-    );
+    let tags = this.entries.get(field);
+    if (tags) return tags;
+    const named = (call: Call): string[] => this.namedAnywhere(field).of(call.args);
+    const { graph } = this.own.plan;
+    tags = new EntryTags({ graph, parent, type: field.type, templates: plan?.cached?.tags, named });
+    this.entries.set(field, tags);
+    return tags;
   }
 
   /** For a lookup by key. The call's parent is the representation. */
-  ofType(type: GraphQLObjectType): EntryTags {
+  readonly ofType = memoized((type: GraphQLObjectType): EntryTags => {
     const { graph, types } = this.own.plan;
-    return (
-      this.entries.get(type) ??
-      this.remember(type, {
-        parent: graph.schema.getQueryType() ?? type,
-        type,
-        templates: types.get(type.name)?.tags,
-        // With no resolvers, nothing is awaited.
-        named: (call) =>
-          (identityTags(graph, call.inspector, type, call.parent) as (string | undefined)[]).filter(
-            (tag) => tag !== undefined,
-          ),
-      })
-    );
-  }
+    // With no resolvers, nothing is awaited.
+    const named = (call: Call): string[] =>
+      (identityTags(graph, call.inspector, type, call.parent) as (string | undefined)[]).filter(
+        (tag) => tag !== undefined,
+      );
+    const parent = graph.schema.getQueryType() ?? type;
+    return new EntryTags({ graph, parent, type, templates: types.get(type.name)?.tags, named });
+  });
 
   /** Whether a field has tags of its own. */
   readonly isApart = (picked: Picked): boolean => {
@@ -110,10 +98,4 @@ export class TagRules {
       this.apart.set(picked.field, (isApart = mayHaveResolver(this.own.plan.graph, picked)));
     return isApart;
   };
-
-  private remember(owner: object, field: Omit<TaggedField, 'graph'>): EntryTags {
-    const tags = new EntryTags({ ...field, graph: this.own.plan.graph });
-    this.entries.set(owner, tags);
-    return tags;
-  }
 }
